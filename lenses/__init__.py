@@ -1,0 +1,1 @@
+"""The lens library and the verifiers' questions, as data."""

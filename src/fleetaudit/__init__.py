@@ -1,0 +1,1 @@
+"""Audit a whole codebase with a fleet of language-model agents."""

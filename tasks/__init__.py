@@ -1,0 +1,1 @@
+"""Prefect tasks: one file for each box of the DAG."""
