@@ -1,0 +1,1 @@
+"""Runs model-written reproductions against the snapshot, confined."""

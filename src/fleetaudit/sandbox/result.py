@@ -1,0 +1,23 @@
+"""What came of running a reproduction."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel, ConfigDict
+
+
+class ReproState(StrEnum):
+    reproduced = "reproduced"  # the control passes, the trigger is wrong, the cited line ran
+    passes = "passes"  # both are right, and some of the project's code ran
+    inconclusive = "inconclusive"  # the program ran and proves nothing
+    not_run = "not run"  # this machine cannot run it
+
+
+class Reproduction(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    runtime: str
+    program: str
+    state: ReproState
+    reason: str
+    output: str = ""  # what each input gave and should give, then what was printed
+    observed: str = ""  # what the trigger gave; equal across runs while the behaviour is the same
