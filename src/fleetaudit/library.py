@@ -1,0 +1,325 @@
+"""The finders' lenses and the verifiers' questions: their form, and loading them from YAML."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterator, Mapping
+from enum import StrEnum
+from functools import cache
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Annotated, Any, TypeVar
+
+import re2
+import yaml
+from pathspec import GitIgnoreSpec
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+)
+
+from fleetaudit.errors import UsageError
+
+BUILT_IN = "built-in"
+INVENTED = "invented"
+MAX_TREE_LENSES = 20
+MAX_TREE_LENS_BYTES = 16_000
+
+
+def compile_pattern(pattern: str, *, ignore_case: bool = False) -> Any:
+    """An RE2 pattern that searches UTF-8 bytes in linear time; ^ and $ match at each line."""
+    options = re2.Options()
+    options.log_errors = False
+    options.case_sensitive = not ignore_case
+    try:
+        return re2.compile(f"(?m){pattern}".encode(), options)
+    except re2.error as error:
+        reason = error.args[0].decode(errors="replace").replace("(?m)", "", 1)
+        raise ValueError(f"not an RE2 regular expression: {reason}") from None
+
+
+@cache
+def _trigger(pattern: str) -> Any:
+    return compile_pattern(pattern, ignore_case=True)
+
+
+@cache
+def _globs(globs: tuple[str, ...]) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(globs, backend="re2")
+    except (ValueError, re2.error, re.error) as error:
+        raise ValueError(f"not gitignore-style globs: {error}") from None
+
+
+def _checked_pattern(pattern: str) -> str:
+    _trigger(pattern)
+    return pattern
+
+
+def _checked_globs(globs: tuple[str, ...]) -> tuple[str, ...]:
+    _globs(globs)
+    return globs
+
+
+def _checked_slug(name: str) -> str:
+    if not re2.fullmatch("[a-z0-9][a-z0-9-]{0,47}", name):
+        raise ValueError("use up to 48 lower-case letters, digits and hyphens, as in tenant-scope")
+    return name
+
+
+def _as_list(value: object) -> object:
+    if value is None:
+        return ()
+    return [value] if isinstance(value, str) else value
+
+
+_Item = TypeVar("_Item")
+_List = Annotated[tuple[_Item, ...], BeforeValidator(_as_list)]
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_Pattern = Annotated[str, StringConstraints(min_length=1), AfterValidator(_checked_pattern)]
+_Slug = Annotated[str, AfterValidator(_checked_slug)]
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Axis(StrEnum):
+    """The kinds of round, in the order in which an audit goes through them."""
+
+    DOMAIN = "domain"
+    FAILURE = "failure"
+    FAMILY = "family"
+    SPECIALIST = "specialist"
+    FREE = "free"
+
+
+class Triggers(_Record):
+    """Which shards a lens reads. Each kind that is given must match, by any one of its entries."""
+
+    patterns: _List[_Pattern] = ()
+    languages: _List[_Text] = ()
+    paths: Annotated[_List[_Text], AfterValidator(_checked_globs)] = ()
+
+
+class Lens(_Record):
+    """One narrow question that a finder asks of a shard."""
+
+    id: _Slug
+    axis: Axis = Axis.SPECIALIST
+    question: _Text
+    counts: _List[_Text] = ()
+    does_not_count: _List[_Text] = ()
+    how_it_hides: _List[_Text] = ()
+    triggers: Triggers = Triggers()
+    retire_when: str = ""
+    retire_after_reads: PositiveInt = 200  # reads with no confirmed bug
+    blank_comments: bool = False
+    scheduled: bool = False  # applied only on an occasion, whose particulars follow the brief
+    revision: PositiveInt = 1  # raise it when a built-in lens changes enough to pay for a new read
+    origin: str = INVENTED  # or BUILT_IN, or the name of the file that it was loaded from
+
+    def applies_to(self, text: bytes, paths: Collection[str], languages: Collection[str]) -> bool:
+        """Whether a shard with this UTF-8 text, these files and these languages is to be read."""
+        wanted = self.triggers
+        present = {language.lower() for language in languages}
+        return (
+            (not wanted.languages or any(name.lower() in present for name in wanted.languages))
+            and (not wanted.paths or any(map(_globs(wanted.paths).match_file, paths)))
+            and (not wanted.patterns or any(_trigger(p).search(text) for p in wanted.patterns))
+        )
+
+    def brief(self) -> str:
+        """The lens as the finder reads it."""
+        sections = {
+            "What counts": self.counts,
+            "What does not count": self.does_not_count,
+            "How it hides": self.how_it_hides,
+        }
+        return _brief(self.question, sections)
+
+    @property
+    def digest(self) -> str:
+        """Keys stored answers. Rewording a built-in lens keeps it, so an upgrade costs nothing."""
+        wording = "" if self.origin == BUILT_IN else f"{self.blank_comments}\n{self.brief()}"
+        return hashlib.sha256(f"{self.id}\n{self.revision}\n{wording}".encode()).hexdigest()[:16]
+
+    def to_yaml(self) -> str:
+        """A lens file that loads as this lens."""
+        fields = self.model_dump(mode="json", exclude={"origin"}, exclude_defaults=True)
+        return yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=100)
+
+
+class Question(_Record):
+    """What one verifier is asked about a finding."""
+
+    id: _Slug
+    order: int = 100  # a team's question follows the built-in ones unless it says otherwise
+    question: _Text
+    stands_when: _List[_Text] = ()
+    refuted_when: _List[_Text] = ()
+    method: _List[_Text] = ()
+    blank_comments: bool = False
+    reproduces: bool = False
+
+    def brief(self) -> str:
+        """The question as the verifier reads it."""
+        sections = {
+            "The claim stands when": self.stands_when,
+            "The claim is refuted when": self.refuted_when,
+            "Method": self.method,
+        }
+        return _brief(self.question, sections)
+
+
+class Library(_Record):
+    """The lenses by id, and the questions in the order in which they are asked."""
+
+    lenses: dict[str, Lens]
+    questions: list[Question]
+
+
+def load_library(
+    team_files: Mapping[str, bytes] = {},
+    tree_files: Mapping[str, bytes] = {},
+    without: Collection[str] = (),
+) -> Library:
+    """The built-in library with further files, each keyed by the name to show in errors.
+
+    A team's file adds or replaces a lens or, in a folder named `questions`, a question. A file
+    from the audited tree is untrusted and may only add a lens. `without` drops lenses by id.
+    """
+    lenses: dict[str, Lens] = {}
+    questions: dict[str, Question] = {}
+    claimed: dict[tuple[bool, str], str] = {}
+    for built_in, sources in ((True, dict(_built_in_files())), (False, team_files)):
+        claimed.clear()
+        for name, content in sorted(sources.items()):
+            entry: Lens | Question
+            if _holds_question(name):
+                entry = _load(Question, name, content)
+                questions[entry.id] = entry
+            else:
+                entry = _load(Lens, name, content, origin=BUILT_IN if built_in else name)
+                lenses[entry.id] = entry if built_in else _in_place_of(lenses.get(entry.id), entry)
+            first = claimed.setdefault((_holds_question(name), entry.id), name)
+            if first != name:
+                raise UsageError(f"{name}: id: {first} also defines {entry.id}. Rename one.")
+
+    if len(tree_files) > MAX_TREE_LENSES:
+        raise UsageError(
+            f"The audited tree has {len(tree_files)} lens files and may have {MAX_TREE_LENSES}. "
+            "Move the rest to your own lenses."
+        )
+    for name, content in sorted(tree_files.items()):
+        lens = _load_untrusted(name, content)
+        if lens.id in lenses:
+            raise UsageError(
+                f"{name}: id: {lens.id} is taken, and the audited tree may not replace a lens. "
+                "Choose another id."
+            )
+        lenses[lens.id] = _in_place_of(None, lens)
+
+    if unknown := sorted(set(without) - lenses.keys()):
+        raise UsageError(
+            f"No lens is named {', '.join(unknown)}. Choose from: {', '.join(sorted(lenses))}."
+        )
+    return Library(
+        lenses={name: lens for name, lens in lenses.items() if name not in without},
+        questions=sorted(questions.values(), key=lambda question: question.order),
+    )
+
+
+def _brief(question: str, sections: Mapping[str, tuple[str, ...]]) -> str:
+    lists = ("\n- ".join([f"{title}:", *items]) for title, items in sections.items() if items)
+    return "\n\n".join([question, *lists])
+
+
+def _built_in_files() -> Iterator[tuple[str, bytes]]:
+    for folder in files("fleetaudit.lenses").iterdir():
+        for file in folder.iterdir() if folder.is_dir() else ():
+            if file.name.endswith(".yaml"):
+                yield f"{folder.name}/{file.name}", file.read_bytes()
+
+
+def _holds_question(name: str) -> bool:
+    return PurePath(name).parent.name == "questions"
+
+
+def _in_place_of(replaced: Lens | None, lens: Lens) -> Lens:
+    """A replacement keeps the place in the audit of the lens it replaces, unless it names one."""
+    if lens.scheduled and not (replaced and replaced.scheduled):
+        raise UsageError(
+            f"{lens.origin}: scheduled: nothing schedules {lens.id}, so it would never run. "
+            "Remove this field."
+        )
+    if replaced is None:
+        return lens
+    kept = {"axis", "scheduled", "blank_comments"} - lens.model_fields_set
+    return lens.model_copy(update=replaced.model_dump(include=kept))
+
+
+def _load_untrusted(name: str, content: bytes) -> Lens:
+    if _holds_question(name):
+        raise UsageError(
+            f"{name}: the audited tree may not set the verifiers' questions. "
+            "Move the file to your own lenses."
+        )
+    if len(content) > MAX_TREE_LENS_BYTES:
+        raise UsageError(
+            f"{name}: a lens in the audited tree may have {MAX_TREE_LENS_BYTES:,} bytes, "
+            f"and this has {len(content):,}. Shorten it."
+        )
+    return _load(Lens, name, content, origin=name)
+
+
+_Entry = TypeVar("_Entry", Lens, Question)
+
+
+def _load(kind: type[_Entry], name: str, content: bytes, **set_by_loader: str) -> _Entry:
+    fields = _parse(name, content)
+    if forged := set_by_loader.keys() & fields.keys():
+        raise UsageError(f"{name}: {forged.pop()}: a file cannot set this field. Remove it.")
+    try:
+        return kind.model_validate(fields | set_by_loader)
+    except ValidationError as error:
+        raise UsageError(
+            "\n".join(f"{name}: {_explain(kind, problem)}" for problem in error.errors())
+        ) from None
+
+
+def _parse(name: str, content: bytes) -> dict[Any, Any]:
+    try:
+        for event in yaml.parse(content, yaml.CSafeLoader):
+            # An alias lets a small file expand without bound.
+            if isinstance(event, yaml.AliasEvent):
+                raise yaml.MarkedYAMLError(
+                    problem="aliases are not allowed; quote text that starts with *",
+                    problem_mark=event.start_mark,
+                )
+        fields = yaml.load(content, yaml.CSafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise UsageError(f"{name}: {line}not valid YAML: {error.problem}.") from None
+    except yaml.YAMLError:
+        raise UsageError(f"{name}: not readable as text. Save it as UTF-8.") from None
+    except (ValueError, LookupError, AttributeError) as error:  # PyYAML's, for a bad date or tag
+        raise UsageError(f"{name}: a value is not valid YAML ({error}). Quote it.") from None
+    if not isinstance(fields, dict):
+        raise UsageError(f"{name}: expected fields, at least `id:` and `question:`.")
+    return fields
+
+
+def _explain(kind: type[BaseModel], problem: Mapping[str, Any]) -> str:
+    path = problem["loc"]
+    field = "".join(f", item {p + 1}" if isinstance(p, int) else f".{p}" for p in path).lstrip(".")
+    if problem["type"] == "extra_forbidden":
+        known = (Triggers if len(path) > 1 else kind).model_fields
+        return f"{field}: unknown field. Use: {', '.join(f for f in known if f != 'origin')}."
+    if problem["type"] == "string_type":
+        return f"{field}: expected text. Put it in quotes if it holds a colon or is a number."
+    return f"{field}: {problem['msg'].removeprefix('Value error, ')}."
