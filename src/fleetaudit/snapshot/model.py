@@ -1,0 +1,142 @@
+"""The snapshot: what every agent, tool and reproduction reads in place of the live tree."""
+
+import hashlib
+import json
+import posixpath
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from fleetaudit.snapshot import selection, syntax
+from fleetaudit.snapshot.syntax import Symbol
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: str
+    digest: str
+    lines: int
+    language: str | None
+    audited: bool
+
+
+@dataclass(frozen=True)
+class Skip:
+    """A file or folder that is not audited. Agents can still read a searchable one."""
+
+    path: str
+    reason: str
+    searchable: bool
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as an editor numbers them: unlike in `str.splitlines`, a form feed ends none."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+class Snapshot:
+    """Paths are relative, with forward slashes. Asking for one not in `files` is a KeyError."""
+
+    def __init__(
+        self,
+        id: str,
+        files: Iterable[SourceFile],
+        skips: Iterable[Skip],
+        read_blob: Callable[[str], str],
+    ) -> None:
+        self.id = id
+        self.files: Mapping[str, SourceFile] = {file.path: file for file in files}
+        self.skips = sorted(skips, key=lambda skip: skip.path)
+        self.audited = [file for file in self.files.values() if file.audited]
+        self._read_blob = read_blob
+        self._texts: dict[str, str] = {}
+        self._lines: dict[str, list[str]] = {}
+        self._blanked: dict[str, list[str]] = {}
+        self._symbols: dict[str, list[Symbol]] = {}
+
+    @classmethod
+    def of(
+        cls,
+        texts: Mapping[str, str],
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        unread: Iterable[Skip] = (),
+    ) -> "Snapshot":
+        """A snapshot in memory of these texts, which it does not mask."""
+        texts = {path: texts[path].replace("\r\n", "\n") for path in sorted(texts)}
+        digests = {path: digest_of(text) for path, text in texts.items()}
+        reasons = selection.apply_scope(selection.skip_reasons(texts), include, exclude)
+        files, skips = [], list(unread)
+        for path, text in texts.items():
+            reason = reasons[path]
+            searchable = reason not in selection.UNSEARCHABLE
+            if reason:
+                skips.append(Skip(path, reason, searchable))
+            if searchable:
+                lines, language = len(split_lines(text)), syntax.language_of(path, text)
+                files.append(SourceFile(path, digests[path], lines, language, not reason))
+        blobs = {file.digest: texts[file.path] for file in files}
+        return cls(digest_of(json.dumps(digests))[:12], files, skips, blobs.__getitem__)
+
+    def text(self, path: str) -> str:
+        if path not in self._texts:
+            self._texts[path] = self._read_blob(self.files[path].digest)
+        return self._texts[path]
+
+    def lines(self, path: str) -> list[str]:
+        if path not in self._lines:
+            self._lines[path] = split_lines(self.text(path))
+        return self._lines[path]
+
+    def blanked_lines(self, path: str) -> list[str]:
+        if path not in self._blanked:
+            blanked = syntax.blank_comments(path, self.text(path))
+            self._blanked[path] = blanked.split("\n")[: self.files[path].lines]
+        return self._blanked[path]
+
+    def symbols(self, path: str) -> list[Symbol]:
+        if path not in self._symbols:
+            self._symbols[path] = syntax.symbols(path, self.text(path))
+        return self._symbols[path]
+
+    def enclosing(self, path: str, line: int) -> Symbol | None:
+        """The innermost symbol that holds the line."""
+        inner_first = reversed(self.symbols(path))
+        return next((symbol for symbol in inner_first if symbol.start <= line <= symbol.end), None)
+
+    def resolve(self, cited: str) -> str | None:
+        """The stored path that a model means, or None if there is none or more than one."""
+        if cited in self.files:
+            return cited
+        wanted = _comparable(cited.strip())
+        named = self._by_name.get(posixpath.basename(wanted), [])
+        matches = [path for path in named if _comparable(path) == wanted] or [
+            path for path in named if _comparable(path).endswith(wanted)
+        ]
+        return matches[0] if len(matches) == 1 else None
+
+    def write_to(self, folder: Path) -> None:
+        """Lay the masked files out as a real tree."""
+        for path in self.files:
+            target = folder / path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(self.text(path).encode())
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for path in self.files:
+            index.setdefault(posixpath.basename(_comparable(path)), []).append(path)
+        return index
+
+
+def _comparable(path: str) -> str:
+    """One spelling for each path, starting with a slash so that suffixes match whole names."""
+    plain = unicodedata.normalize("NFC", path).replace("\\", "/").lstrip("/")
+    return "/" + posixpath.normpath(plain)
