@@ -1,0 +1,1 @@
+"""Findings, votes and the rules that turn votes into a status."""

@@ -1,0 +1,84 @@
+"""The words that users and scripts rely on."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Term(StrEnum):
+    """Read in any letter case, and with any punctuation: "Won't fix" is wont-fix."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        def letters(text: object) -> str:
+            return "".join(filter(str.isalpha, str(text))).lower()
+
+        spelled = letters(value).replace("medium", "med")
+        return next((term for term in cls if letters(term) == spelled), None)
+
+
+class Severity(Term):
+    HIGH = "HIGH"
+    MED = "MED"
+    LOW = "LOW"
+
+    @property
+    def weight(self) -> int:
+        return {"HIGH": 3, "MED": 2, "LOW": 1}[self]
+
+
+class Harm(Term):
+    NONE = "none"
+    MINOR = "minor"
+    MODERATE = "moderate"
+    SERIOUS = "serious"
+    CRITICAL = "critical"
+
+    @property
+    def weight(self) -> int:
+        return list(Harm).index(self)
+
+
+class Status(Term):
+    """In the order that lists show them."""
+
+    HALF_FIXED = "half-fixed"
+    CONFIRMED = "confirmed"
+    DISPUTED = "disputed"
+    UNVERIFIED = "unverified"
+    NOTED = "noted"
+    FIXED = "fixed"
+    DISMISSED = "dismissed"
+    REFUTED = "refuted"
+    UNGROUNDED = "ungrounded"
+
+    @property
+    def is_open(self) -> bool:
+        return self in (Status.CONFIRMED, Status.HALF_FIXED)
+
+
+class Verdict(Term):
+    REFUTED = "refuted"
+    STANDS = "stands"
+
+
+class Policy(Term):
+    ESCALATE = "escalate"
+    MAJORITY = "majority"
+
+
+class Action(Term):
+    CONFIRM = "confirm"
+    DISMISS = "dismiss"
+
+
+class Dismissal(Term):
+    FALSE = "false"
+    INTENDED = "intended"
+    WONT_FIX = "wont-fix"
+    DUPLICATE = "duplicate"
+
+
+class Outcome(Term):
+    DRY = "dry"
+    STOPPED = "stopped"
+    INCOMPLETE = "incomplete"

@@ -1,0 +1,26 @@
+"""Small helpers for text that came from a repository or a model."""
+
+import hashlib
+import re
+
+# C0 and C1 controls other than tab and newline, and the marks that reorder a line on screen.
+CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def digest(*parts: object) -> str:
+    joined = "\0".join(map(str, parts))
+    return hashlib.sha256(joined.encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that no terminal obeys them."""
+    return CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def one_line(text: str, limit: int = 2000) -> str:
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,0 +1,111 @@
+"""The findings of one branch, as the events add up to them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.terms import Status
+from fleetaudit.errors import UsageError
+from fleetaudit.ledger import events as ev
+from fleetaudit.ledger.store import Ledger
+
+KINDS = (
+    ev.Found,
+    ev.Merged,
+    ev.Placed,
+    ev.VoteRequested,
+    ev.Voted,
+    ev.StatusSet,
+    ev.FixChecked,
+    ev.Decided,
+)
+
+
+class FindingBook:
+    def __init__(self, ledger: Ledger, branch: str) -> None:
+        self.branch = branch
+        self.everywhere: dict[str, Finding] = {}
+        for entry in ledger.read(KINDS):
+            self.apply(entry)
+
+    def __iter__(self) -> Iterator[Finding]:
+        return (finding for finding in list(self.everywhere.values()) if finding.on_branch)
+
+    def __getitem__(self, finding_id: str) -> Finding:
+        return self.everywhere[finding_id]
+
+    def ranked(self) -> list[Finding]:
+        return sorted(self, key=Finding.rank)
+
+    def families(self) -> dict[str, list[Finding]]:
+        """Members by family, both in rank order."""
+        families: defaultdict[str, list[Finding]] = defaultdict(list)
+        for finding in self.ranked():
+            families[finding.family].append(finding)
+        return families
+
+    def lookup(self, typed: str) -> Finding:
+        """Ids may be shortened, lose their "F-", and be typed in any letter case."""
+        start = "F-" + typed.strip().lower().removeprefix("f-")
+        matches = [finding for finding in self if finding.id.startswith(start)]
+        matches = [finding for finding in matches if finding.id == start] or matches
+        if not matches or start == "F-":
+            raise UsageError(f"No finding has the id {typed}. `fleetaudit findings` lists them.")
+        if len(matches) > 1:
+            ids = ", ".join(finding.id for finding in matches[:6])
+            raise UsageError(f"{typed} could be any of {ids}. Type more of the id.")
+        return matches[0]
+
+    def apply(self, entry: ev.Entry) -> None:
+        event, here = entry.event, entry.branch == self.branch
+        match event:
+            case ev.Found():
+                self.everywhere[event.finding] = Finding(
+                    id=event.finding,
+                    claim=event.claim,
+                    origin=event.place,
+                    family=event.family,
+                    round=event.round,
+                    shard=event.shard,
+                    lenses=[event.lens],
+                    finder=event.finder,
+                    author=event.author,
+                    on_branch=here,
+                )
+            case ev.Merged():
+                finding = self[event.finding]
+                if event.lens not in finding.lenses:
+                    finding.lenses.append(event.lens)
+                if event.severity.weight > finding.claim.severity.weight:
+                    finding.claim = finding.claim.model_copy(update={"severity": event.severity})
+                finding.reported_again |= here and finding.standing is Status.FIXED
+            case ev.Placed() if here:
+                finding = self[event.finding]
+                finding.on_branch = event.place is not None
+                finding.place = event.place or finding.place
+            case ev.VoteRequested():
+                finding = self[event.finding]
+                finding.vote_requested = True
+                if event.afresh:
+                    finding.first_vote = len(finding.votes)
+            case ev.Voted():
+                self[event.finding].votes.append(event.vote)
+            case ev.StatusSet():
+                self[event.finding].ever_confirmed |= event.status is Status.CONFIRMED
+                if here:
+                    self._set_status(entry, event)
+            case ev.FixChecked() if here:
+                self[event.finding].fix_checks.append(event.check)
+                self[event.finding].reported_again = False
+            case ev.Decided():
+                self[event.finding].decision = event.decision
+
+    def _set_status(self, entry: ev.Entry, event: ev.StatusSet) -> None:
+        finding = self[event.finding]
+        if not finding.history or event.status is not finding.standing:
+            finding.history.append((entry.at, entry.run, event.status, event.reason))
+        finding.standing, finding.reason = event.status, event.reason
+        if event.votes is not None:
+            finding.counted = [finding.votes[index] for index in event.votes]
+        if event.status is Status.CONFIRMED:
+            finding.confirmed_in = finding.confirmed_in or entry.run

@@ -1,0 +1,148 @@
+CREATE OR REPLACE VIEW calls AS
+SELECT "at", run, branch, body ->> 'role' AS role, body ->> 'model' AS model,
+    body ->> 'work' AS work, (body ->> 'round')::INTEGER AS round, body ->> 'lens' AS lens,
+    (body ->> 'input_tokens')::BIGINT AS input_tokens,
+    (body ->> 'cached_tokens')::BIGINT AS cached_tokens,
+    (body ->> 'written_tokens')::BIGINT AS written_tokens,
+    (body ->> 'output_tokens')::BIGINT AS output_tokens,
+    (body ->> 'cost')::DOUBLE AS cost, (body ->> 'seconds')::DOUBLE AS seconds,
+    nullif(body ->> 'error', '') AS error
+FROM events WHERE kind = 'Called';
+
+CREATE OR REPLACE VIEW runs AS
+SELECT started.run, started.branch, started."at" AS started_at, finished."at" AS finished_at,
+    started.body ->> 'command' AS command, started.body ->> 'snapshot' AS snapshot,
+    started.body ->> 'commit' AS "commit", started.body ->> 'finder' AS finder,
+    (started.body -> 'verifiers')::VARCHAR[] AS verifiers,
+    finished.body ->> 'outcome' AS outcome, finished.body ->> 'reason' AS reason,
+    coalesce(spent.calls, 0) AS calls, spent.cost
+FROM (FROM events WHERE kind = 'RunStarted') AS started
+LEFT JOIN (FROM events WHERE kind = 'RunFinished') AS finished USING (run)
+LEFT JOIN (SELECT run, count(*) AS calls, sum(cost) AS cost FROM calls GROUP BY run) AS spent
+    USING (run);
+
+CREATE OR REPLACE VIEW rounds AS
+SELECT "at" AS finished_at, run, branch, (body ->> 'round')::INTEGER AS round,
+    body ->> 'axis' AS axis, (body ->> 'readings')::INTEGER AS readings,
+    (body ->> 'wet_shards')::INTEGER AS wet_shards
+FROM events WHERE kind = 'RoundFinished';
+
+CREATE OR REPLACE VIEW readings AS
+SELECT "at", run, branch, (body ->> 'round')::INTEGER AS round, body ->> 'shard' AS shard,
+    body ->> 'lens' AS lens, body ->> 'model' AS model,
+    json_array_length(body, 'claims') AS candidates
+FROM events WHERE kind = 'Read';
+
+CREATE OR REPLACE VIEW decisions AS
+SELECT seq, "at", body ->> 'finding' AS finding, body ->> '$.decision.action' AS action,
+    body ->> '$.decision.why' AS why, body ->> '$.decision.by' AS "by",
+    body ->> '$.decision.note' AS note, body ->> '$.decision.symbol_digest' AS symbol_digest
+FROM events WHERE kind = 'Decided';
+
+CREATE OR REPLACE VIEW statuses AS
+SELECT seq, "at", run, branch, body ->> 'finding' AS finding, body ->> 'status' AS status,
+    body ->> 'reason' AS reason
+FROM events WHERE kind = 'StatusSet';
+
+CREATE OR REPLACE VIEW claims AS
+SELECT body ->> 'finding' AS id, "at" AS found_at, body ->> '$.claim.title' AS title,
+    body ->> '$.claim.description' AS description, body ->> 'family' AS family,
+    (body ->> 'round')::INTEGER AS round, body ->> 'lens' AS lens, body ->> 'finder' AS finder,
+    body ->> 'author' AS author
+FROM events WHERE kind = 'Found';
+
+CREATE OR REPLACE VIEW findings AS
+WITH places AS (
+    SELECT branch, body ->> 'finding' AS id, arg_max(body -> 'place', seq) AS place
+    FROM events WHERE kind IN ('Found', 'Placed') GROUP BY ALL
+), severities AS (
+    SELECT id, arg_min(severity, list_position(['HIGH', 'MED', 'LOW'], severity)) AS severity
+    FROM (
+        SELECT body ->> 'finding' AS id,
+            coalesce(body ->> '$.claim.severity', body ->> 'severity') AS severity
+        FROM events WHERE kind IN ('Found', 'Merged')
+    ) GROUP BY id
+), standings AS (
+    SELECT branch, finding AS id, arg_max(status, seq) AS standing FROM statuses GROUP BY ALL
+), decided AS (
+    SELECT finding AS id, arg_max(action, seq) AS action, arg_max(symbol_digest, seq) AS digest
+    FROM decisions GROUP BY ALL
+)
+SELECT branch, id,
+    CASE
+        WHEN action = 'dismiss' AND digest = (place ->> 'symbol_digest') THEN 'dismissed'
+        WHEN action = 'confirm' AND coalesce(standing, '') NOT IN ('fixed', 'half-fixed')
+            THEN 'confirmed'
+        ELSE coalesce(standing, 'unverified')
+    END AS status,
+    severity, place ->> 'file' AS file, (place ->> 'line')::INTEGER AS line,
+    place ->> 'symbol' AS symbol, claims.* EXCLUDE (id)
+FROM places JOIN claims USING (id) JOIN severities USING (id)
+LEFT JOIN standings USING (branch, id) LEFT JOIN decided USING (id)
+WHERE (place ->> 'file') IS NOT NULL;
+
+CREATE OR REPLACE VIEW round_curve AS
+WITH confirmations AS (
+    SELECT branch, round, count(DISTINCT id) AS confirmed
+    FROM statuses JOIN claims ON claims.id = statuses.finding
+    WHERE status = 'confirmed' AND round > 0 GROUP BY ALL
+)
+SELECT branch, round,
+    coalesce(['domain', 'failure', 'family', 'specialist'][round], 'free') AS axis,
+    coalesce(confirmed, 0) AS confirmed
+FROM (SELECT DISTINCT branch, round FROM readings WHERE round > 0)
+FULL JOIN confirmations USING (branch, round)
+ORDER BY branch, round;
+
+CREATE OR REPLACE VIEW verifications AS
+WITH judgements AS (
+    SELECT "at", run, branch, body ->> 'finding' AS finding,
+        coalesce(body -> 'vote', body -> 'check') AS judgement
+    FROM events WHERE kind IN ('Voted', 'FixChecked')
+)
+SELECT "at", run, branch, finding, claims.author, claims.finder,
+    nullif(judgement ->> 'model', '') AS verifier,
+    coalesce(judgement ->> 'question', 'fix') AS question,
+    judgement ->> '$.basis.snapshot' AS snapshot,
+    (judgement ->> 'calibrated')::BOOLEAN AS calibrated,
+    judgement ->> '$.reproduction.state' AS reproduction,
+    coalesce(judgement ->> 'verdict', judgement ->> 'status') AS result,
+    judgement ->> 'reason' AS reason
+FROM judgements JOIN claims ON claims.id = judgements.finding;
+
+-- A vote's cost is charged to the lens that found what was voted on.
+CREATE OR REPLACE VIEW lens_yields AS
+SELECT lens, reads, candidates, coalesce(confirmed, 0) AS confirmed, cost,
+    cost / nullif(confirmed, 0) AS cost_per_confirmed
+FROM (SELECT lens, count(*) AS reads, sum(candidates) AS candidates FROM readings GROUP BY lens)
+LEFT JOIN (
+    SELECT lens, count(DISTINCT id) AS confirmed
+    FROM findings WHERE status IN ('confirmed', 'half-fixed', 'fixed') GROUP BY lens
+) USING (lens)
+LEFT JOIN (SELECT lens, sum(cost) AS cost FROM calls GROUP BY lens) USING (lens);
+
+-- Each verifier's last vote on a finding that a person called true or false.
+CREATE OR REPLACE VIEW judged_votes AS
+WITH truths AS (
+    SELECT finding, action = 'confirm' AS is_bug
+    FROM (FROM decisions QUALIFY seq = max(seq) OVER (PARTITION BY finding))
+    WHERE action = 'confirm' OR why IN ('false', 'intended')
+)
+SELECT finding, verifier, question, is_bug, (arg_max(result, "at") = 'stands') <> is_bug AS wrong
+FROM verifications JOIN truths USING (finding) WHERE question <> 'fix'
+GROUP BY finding, verifier, question, is_bug;
+
+CREATE OR REPLACE VIEW verifier_records AS
+SELECT verifier, question, count(*) AS judged,
+    count(*) FILTER (wrong AND NOT is_bug) AS false_alarms_passed,
+    count(*) FILTER (wrong AND is_bug) AS bugs_refuted
+FROM judged_votes GROUP BY ALL;
+
+CREATE OR REPLACE VIEW verifier_pairs AS
+SELECT a.verifier || ' (' || a.question || ')' AS first,
+    b.verifier || ' (' || b.question || ')' AS second, count(*) AS judged,
+    count(*) FILTER (a.wrong OR b.wrong) AS either_wrong,
+    count(*) FILTER (a.wrong AND b.wrong) AS both_wrong
+FROM judged_votes AS a JOIN judged_votes AS b
+    ON a.finding = b.finding AND (a.question, a.verifier) < (b.question, b.verifier)
+GROUP BY ALL;

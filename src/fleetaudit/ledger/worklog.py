@@ -1,0 +1,95 @@
+"""What has been read, scheduled and tried, as the events add up to it. Shared by all branches."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from fleetaudit.domain.findings import Claim
+from fleetaudit.ledger import events as ev
+from fleetaudit.ledger.store import Ledger
+
+STRIKES = 3
+KINDS = (
+    ev.AreasNamed,
+    ev.LensesInvented,
+    ev.SiblingsScheduled,
+    ev.Read,
+    ev.Deepened,
+    ev.WorkFailed,
+    ev.Waived,
+    ev.Found,
+    ev.Merged,
+)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A claim that has been paid for and is not yet part of a finding."""
+
+    id: str
+    claim: Claim
+    reading: ev.Read
+    branch: str
+
+
+@dataclass
+class Depth:
+    """How far one shard has been read, and how far it must be."""
+
+    digest: str = ""
+    deepest: int = 0
+    inherited: int = 0
+    """The deepest round that had been read when the shard last changed."""
+    owed: int = 0
+
+
+class WorkLog:
+    def __init__(self, ledger: Ledger) -> None:
+        self.areas: ev.AreasNamed | None = None
+        self.invented: dict[int, tuple[dict[str, Any], ...]] = {}
+        self.hunts: defaultdict[int, list[ev.SiblingHunt]] = defaultdict(list)
+        self.hunted_families: set[str] = set()
+        self.readings: defaultdict[str, list[ev.Read]] = defaultdict(list)
+        self.depths: defaultdict[str, Depth] = defaultdict(Depth)
+        self.candidates: dict[str, Candidate] = {}
+        self.waived: set[str] = set()
+        self._strikes: defaultdict[str, dict[str, ev.WorkFailed]] = defaultdict(dict)
+        for entry in ledger.read(KINDS):
+            self.apply(entry)
+
+    def blocked(self, key: str) -> ev.WorkFailed | None:
+        """The last failure, once the same work has failed in three runs."""
+        failures = list(self._strikes.get(key, {}).values())
+        return failures[-1] if len(failures) >= STRIKES else None
+
+    def apply(self, entry: ev.Entry) -> None:
+        match event := entry.event:
+            case ev.AreasNamed():
+                self.areas = event
+            case ev.LensesInvented():
+                self.invented[event.round] = event.lenses
+            case ev.SiblingsScheduled():
+                self.hunts[event.round] += event.hunts
+                self.hunted_families.update(event.families)
+            case ev.Read():
+                self._read(event, entry.branch)
+            case ev.Deepened():
+                depth = self.depths[event.shard]
+                depth.owed = max(depth.owed, event.through)
+            case ev.WorkFailed() if event.lasting:
+                self._strikes[event.key][entry.run] = event
+            case ev.Waived():
+                self.waived.add(event.key)
+            case ev.Found() | ev.Merged():
+                self.candidates.pop(event.candidate, None)
+
+    def _read(self, reading: ev.Read, branch: str) -> None:
+        self.readings[reading.key].append(reading)
+        for index, claim in enumerate(reading.claims):
+            name = f"{reading.key}.{len(self.readings[reading.key])}.{index}"
+            self.candidates[name] = Candidate(name, claim, reading, branch)
+        if not reading.scheduled:
+            depth = self.depths[reading.shard]
+            if depth.digest != reading.shard_digest:
+                depth.digest, depth.inherited = reading.shard_digest, depth.deepest
+            depth.deepest = max(depth.deepest, reading.round)
