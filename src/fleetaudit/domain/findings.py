@@ -149,12 +149,12 @@ class Finding:
         """The latest program that showed the bug, or else the latest attempt."""
         judgements: list[Vote | FixCheck] = [*self.counted, *self.fix_checks]
         tried = [each.reproduction for each in judgements if each.reproduction]
-        shown = [each for each in tried if each.state is ReproState.REPRODUCED]
+        shown = [each for each in tried if each.state is ReproState.reproduced]
         return next(reversed(shown or tried), None)
 
     @property
     def reproduced(self) -> bool:
-        return self.reproduction is not None and self.reproduction.state is ReproState.REPRODUCED
+        return self.reproduction is not None and self.reproduction.state is ReproState.reproduced
 
     @property
     def refuted_by_doubt(self) -> bool:
