@@ -1,0 +1,1 @@
+"""The interview that a model must pass before its vote counts."""
