@@ -1,0 +1,1 @@
+"""The client library of a coffee subscription shop."""
