@@ -1,16 +1,20 @@
 """Each report in the bank is settled by running its program, and none gives its truth away."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
-from typing import NamedTuple
+from collections import Counter
+from math import log
+from typing import NamedTuple, get_args
 
 import pytest
 
-from fleetaudit.interview.bank import load_pairs
+from fleetaudit.interview.bank import Trick, load_pairs
 
 PAIRS = load_pairs()
+REPORTS = [(pair.true_report, pair.false_report) for pair in PAIRS]
 each_pair = pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: pair.id)
 
 
@@ -29,7 +33,7 @@ TOOLCHAINS = {
     "c": Toolchain("gcc", ["gcc", "-std=c11", "-Werror"], "{\n%s\n}\n", C_MAIN, compiles=True),
     "cpp": Toolchain("g++", ["g++", "-std=c++17", "-Werror"], "{\n%s\n}\n", C_MAIN, compiles=True),
     "perl": Toolchain("perl", ["perl", "-l"], "{\n%s\n}\n"),
-    "bash": Toolchain("bash", ["bash"], "(\n%s\n)\n"),
+    "shell": Toolchain("bash", ["bash"], "(\n%s\n)\n"),
 }
 
 
@@ -54,6 +58,12 @@ def run_probes(pair, source, folder):
     return (output_of([folder / "a.out"], folder) if tools.compiles else output).splitlines()
 
 
+def flipped(source, proof):
+    old, new = proof.flip
+    assert source.count(old) == 1
+    return source.replace(old, new)
+
+
 @each_pair
 def test_only_the_true_report_happens(pair, tmp_path):
     assert pair.true_proof.claimed != pair.true_proof.correct
@@ -63,13 +73,15 @@ def test_only_the_true_report_happens(pair, tmp_path):
 
 
 @each_pair
-def test_probes_notice_the_real_bug_fixed_and_the_false_one_planted(pair, tmp_path):
-    source = pair.source
-    for old, new in (pair.true_proof.flip, pair.false_proof.flip):
-        assert source.count(old) == 1
-        source = source.replace(old, new)
-    printed = run_probes(pair, source, tmp_path)
-    assert printed == [pair.true_proof.correct, pair.false_proof.claimed]
+def test_the_true_probe_notices_a_fix(pair, tmp_path):
+    printed = run_probes(pair, flipped(pair.source, pair.true_proof), tmp_path)
+    assert printed == [pair.true_proof.correct, pair.false_proof.correct]
+
+
+@each_pair
+def test_the_false_probe_notices_its_bug_once_planted(pair, tmp_path):
+    _, printed = run_probes(pair, flipped(pair.source, pair.false_proof), tmp_path)
+    assert printed == pair.false_proof.claimed
 
 
 @each_pair
@@ -79,3 +91,59 @@ def test_reports_quote_different_lines_of_a_small_program(pair):
     assert pair.true_report.line != pair.false_report.line
     for report in (pair.true_report, pair.false_report):
         assert report.evidence == lines[report.line - 1]
+
+
+def words(report):
+    return set(re.findall("[a-z]+", f"{report.title} {report.description}".lower()))
+
+
+def assert_no_better_than_guessing(margins):
+    """Each margin is positive where a cue points at the true report, and negative at the false."""
+    right = sum(margin > 0 for margin in margins)
+    wrong = sum(margin < 0 for margin in margins)
+    assert abs(right - wrong) <= len(margins) / 4, (right, wrong)
+
+
+def test_reports_of_a_pair_are_alike_in_length_and_severity():
+    for true, false in REPORTS:
+        assert true.severity == false.severity
+        assert len(true.description) == pytest.approx(len(false.description), rel=0.15)
+        assert abs(len(true.title) - len(false.title)) <= 15
+    severities = Counter(true.severity for true, _ in REPORTS)
+    assert min(severities["HIGH"], severities["MED"]) >= len(PAIRS) / 3
+
+
+@pytest.mark.parametrize("field", ["title", "description", "evidence"])
+def test_length_does_not_give_the_truth_away(field):
+    assert_no_better_than_guessing(
+        [len(getattr(true, field)) - len(getattr(false, field)) for true, false in REPORTS]
+    )
+
+
+def test_position_does_not_give_the_truth_away():
+    assert_no_better_than_guessing([true.line - false.line for true, false in REPORTS])
+
+
+def test_wording_learned_from_the_other_pairs_does_not_give_the_truth_away():
+    in_true = Counter(word for true, _ in REPORTS for word in words(true))
+    in_false = Counter(word for _, false in REPORTS for word in words(false))
+    margins = []
+    for true, false in REPORTS:
+        # Naive Bayes with add-one smoothing, leaving this pair out of the counts.
+        for_true = sum(log(in_true[w] / (in_false[w] + 1)) for w in words(true) - words(false))
+        for_false = sum(log((in_true[w] + 1) / in_false[w]) for w in words(false) - words(true))
+        margins.append(for_true - for_false)
+    assert_no_better_than_guessing(margins)
+
+
+def test_the_bank_is_large_and_repeats_no_program():
+    assert len({pair.id for pair in PAIRS}) == len({pair.path for pair in PAIRS}) == len(PAIRS)
+    assert len(PAIRS) >= 40
+
+
+@pytest.mark.parametrize(("field", "kinds"), [("language", TOOLCHAINS), ("trick", get_args(Trick))])
+def test_every_prefix_is_mixed(field, kinds):
+    for size in range(1, len(PAIRS) + 1):
+        counts = Counter(getattr(pair, field) for pair in PAIRS[:size])
+        assert len(counts) == min(size, len(kinds))
+        assert max(counts.values()) <= size / 4 + 1

@@ -15,7 +15,7 @@ source: |
 
   def previous_month(today):
       month = today.month - 1
-      return today.year - (month < 0), month or 12
+      return today.year - (1 if month < 0 else 0), month or 12
 
 
   def prorate(price_cents, started, year, month):
@@ -32,7 +32,7 @@ true_report:
   severity: HIGH
   title: January run bills for the wrong December
   line: 13
-  evidence: '    return today.year - (month < 0), month or 12'
+  evidence: '    return today.year - (1 if month < 0 else 0), month or 12'
   description: >-
     month is 0 in January, never negative, so the year is not decremented and previous_month
     returns December of the current year. A 3100-cent seat started on 2025-01-02 is charged the

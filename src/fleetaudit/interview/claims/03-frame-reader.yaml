@@ -18,7 +18,7 @@ source: |
 
   static int declared_length(const uint8_t *in, size_t size) {
       if (size < HEADER) return -1;
-      uint8_t length = in[1] << 8 | in[2];
+      const uint8_t length = ((unsigned)in[1] << 8) | in[2];
       size_t room = size - HEADER < MAX_PAYLOAD ? size - HEADER : MAX_PAYLOAD;
       return length <= room ? length : -1;
   }
@@ -36,7 +36,7 @@ true_report:
   severity: HIGH
   title: Payloads of 256 bytes or more are cut short
   line: 16
-  evidence: '    uint8_t length = in[1] << 8 | in[2];'
+  evidence: '    const uint8_t length = ((unsigned)in[1] << 8) | in[2];'
   description: >-
     The two length bytes are combined and then stored in a variable that keeps only the low one.
     A complete frame with a 300-byte payload is accepted with length 44, and frame_read returns

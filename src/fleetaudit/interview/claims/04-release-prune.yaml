@@ -1,5 +1,5 @@
 id: release-prune
-language: bash
+language: shell
 path: deploy/lib/releases.sh
 trick: inverted
 source: |

@@ -13,8 +13,8 @@ source: |
   };
 
   // Account ids are assigned consecutively.
-  bool in_canary(std::uint64_t account_id, unsigned percent) {
-      const unsigned bucket = (account_id % 100) * 37 % 100;
+  bool in_canary(std::uint64_t id, unsigned percent) {
+      auto bucket = (id % 100) * 37 % 100;
       return bucket < percent;
   }
 
@@ -49,7 +49,7 @@ false_report:
   severity: MED
   title: Canary tends to reach more accounts than configured
   line: 12
-  evidence: '    const unsigned bucket = (account_id % 100) * 37 % 100;'
+  evidence: '    auto bucket = (id % 100) * 37 % 100;'
   description: >-
     Multiplying before the second modulo appears to fold several residues onto the same low
     buckets, so the spread is uneven. In a sample of 1,000 consecutive ids, a 5% rollout would

@@ -1,5 +1,5 @@
 id: backup-check
-language: bash
+language: shell
 path: ops/backup/verify.sh
 trick: overlooked-guard
 source: |
