@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cache
 
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment
 from tree_sitter import Language, Node, Parser, Tree
 
 from fleetaudit.snapshot.languages import language_of
@@ -36,6 +35,7 @@ _GRAMMARS = {
     "tsx": ("typescript", "language_tsx"),
 }
 _LEXERS = {"astro": "html", "svelte": "html", "vue": "html"}
+_LEXED_COMMENT = re.compile(r"Token\.Comment(?!\.(Preproc|Hashbang))")
 
 _DEFINITION = re.compile(
     r"(abstract_class|annotation_type|class|constructor|destructor|enum|function|generator_function"
@@ -191,8 +191,7 @@ def _blank_lexed(language: str, text: str) -> str:
     characters = list(text)
     # Some lexers end a comment only at a newline.
     for start, kind, value in lexer.get_tokens_unprocessed(text + "\n"):
-        is_code = kind in Comment.Preproc or kind in Comment.PreprocFile or kind in Comment.Hashbang
         value = value.rstrip("\n")
-        if kind in Comment and not is_code and text.startswith(value, start):
+        if _LEXED_COMMENT.match(str(kind)) and text.startswith(value, start):
             characters[start : start + len(value)] = re.sub(r"[^\n]", " ", value)
     return "".join(characters)

@@ -1,0 +1,184 @@
+"""Replace secret values, and nothing else: altered code would read as a bug.
+
+Every repeat in these patterns is bounded or consumed once, so the time is linear.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from fleetaudit.snapshot.languages import language_of
+
+MASK = "MASKED_SECRET"  # a bare word is valid inside any string, URL or configuration file
+
+_Span = tuple[int, int]
+
+_SECRET_FILE = re.compile(
+    r"\.env(rc|[._-].*)?|.*\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate(\.backup)?)"
+    r"|id_(rsa|dsa|ecdsa|ed25519)[\w-]*|[._]netrc|\.(npmrc|pypirc|pgpass|htpasswd|git-credentials)"
+    r"|\.dev\.vars|credentials(\.json)?|\.?secrets?\.(json|toml|ya?ml)",
+    re.I | re.S,
+)
+# Each starts with a literal, which the regex engine finds far faster than an alternation.
+_VENDOR_TOKENS = [
+    re.compile(rf"{prefix}(?<![A-Za-z0-9]{prefix}){rest}", re.A)
+    for prefix, rest in {
+        "A": r"(?:[KS]IA[A-Z0-9]{16}\b|Iza[\w-]{35})",
+        "GOCSPX-": r"[\w-]{24,}",
+        "SG": r"\.[\w-]{20,24}\.[\w-]{40,}",
+        "django-insecure-": r"[^\s'\"\\{}]{40,}",
+        "dop_v1_": r"[a-f0-9]{64}",
+        "eyJ": r"(?<![_-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
+        "g": r"(?:(?:h[pousr]|sk)_[A-Za-z0-9]{30,}|ithub_pat_\w{30,}|lpat-[\w-]{20,})",
+        "hf_": r"[A-Za-z0-9]{30,}",
+        "npm_": r"[A-Za-z0-9]{36,}",
+        "pypi-": r"AgE[\w-]{40,}",
+        "rk_": r"(?:live|test)_[A-Za-z0-9]{16,}",
+        "shp": r"(?:at|ss|ca)_[a-f0-9]{32}",
+        "sk": r"(?:-[\w-]{20,}|_(?:live|test)_[A-Za-z0-9]{16,})",
+        "whsec_": r"[A-Za-z0-9+/]{24,}",
+        "x": r"(?:ox[abeprs]|app)-\d[A-Za-z0-9-]{16,}",
+    }.items()
+]
+_AFTER_A_SIGN = [
+    re.compile(pattern, re.A)
+    for pattern in (
+        r"Bearer ([\w.~+/-]{16,}=*)",
+        r"Basic ([A-Za-z0-9+/]{16,}=*)",
+        r"hooks\.slack\.com/services/([\w/]{24,})",
+        r"/api/webhooks/\d{1,30}/([\w-]{24,})",
+        r"://([\w-]{20,200})@",
+    )
+]
+_URL_PASSWORD = re.compile(r"://[\w.%+-]{0,100}:([^\s/'\"`,]{3,200})@[\w${\[]")
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]|-(?!----))*+)"
+)
+_KEY_LINE = re.compile(r"\\.|(?P<run>[A-Za-z0-9+/]{4,}={0,2})")
+_BETWEEN_KEY_LINES = re.compile(r"(?:\\[nr]|[\s\"'`+,.\\#*/]|b(?=[\"']))*+")
+
+# Matched against the text in lower case.
+_NAMED = re.compile(
+    r"(?P<name>pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|key(?:_base)?|auth)"
+    r"(?:(?:[\"']\]?)?"
+    r"(?:: ?[&\w\[\]|.' ]{1,30}(?==)| string)?"  # a type
+    r"[ \t]{0,40}(?P<sign>=>|[:!=]?==?|:|\|\||\?\?|,|\(|\) or|\"\s{1,9}value=)\s{0,40}"
+    r"[bru@]?(?P<quote>\"\"\"|[\"'`])(?P<quoted>(?:(?!(?P=quote))[^\s\\]){6,4000}+)(?P=quote)"
+    r"|>(?P<element>[^\s<>]{6,4000}+)</"
+    r"|(?P<bare_sign>=|:-|[ \t]{0,40}[=:][ \t]{1,40})"
+    r"(?P<bare>[^\s\"'`;&,()\[\]{}<>\\]{6,4000}+)(?=[\s\"'`;&}]|$))"
+)
+_NAME_START = re.compile(r"[\w.-]{0,40}\Z")
+_PASSWORD_NAME = re.compile(
+    r"(pass(word|wd|phrase)|(?<![a-z])pass|pwd|secret([_.-]?key)?|api[_.-]?key)\Z", re.I
+)
+_KEY_NAME = re.compile(
+    r"(token|credentials?|auth|(secret|access|private|signing|encryption|master|account|auth|app"
+    r"|client|license|session|service|subscription|hmac|aes|jwt|admin)[_.-]?key(_base)?"
+    r"|(?-i:[A-Z](?<!PUBLIC)_KEY))\Z",
+    re.I,
+)
+_TEMPLATE = re.compile(r"[{}<>]|\[.{0,200}\]|\$\(|://")
+_CODE_OR_PATH = re.compile(
+    r"^[\^$%/.#@~:*!-]|%[sd(]|\(\?|\.[*+]|\w\(.{0,200}\)|=.|\||\.[a-z]{2,4}$"
+)
+_TECHNICAL = re.compile(
+    r"(?<![a-z])(sha|md|argon|pbkdf|base|b|utf|aes|[hre]s|rsa|oauth|u?int|bytes|char|v|x|i|s|ed|k)-?\d"
+    r"|(pass(word|wd)?|pwd|secret|key)[_-]?\d?(?![a-z\d])(?<![a-z]{2}[!@#$])|^(?-i:[A-Z]+(_[A-Z\d]+)+)$",
+    re.I,
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_PLACEHOLDER = re.compile(r"pass(word|wd)?|pwd|secret|token|x+|\W+", re.I)
+
+
+def is_secret_file(path: str) -> bool:
+    """Whether the file exists to hold secrets, and so is left out whole."""
+    name = posixpath.basename(path)
+    return bool(_SECRET_FILE.fullmatch(name)) and language_of(path) is None
+
+
+def mask(text: str, *, configuration: bool = False) -> str:
+    """The text with each secret value replaced by MASK. No line is added or removed.
+
+    In code a value without quotes is a variable; in `configuration` it is a value like any other.
+    """
+    spans = [*_by_format(text), *_private_keys(text), *_by_name(text, configuration)]
+    parts, done = [], 0
+    for start, end in sorted(spans):
+        if start >= done:
+            parts += [text[done:start], MASK]
+        done = max(done, end)
+    return "".join([*parts, text[done:]])
+
+
+def _by_format(text: str) -> Iterator[_Span]:
+    for pattern in _VENDOR_TOKENS:
+        for found in pattern.finditer(text):
+            # "sk-" also starts CSS classes and other hyphenated names.
+            if not found[0].startswith("sk-") or re.search(r"\d.|[A-Za-z0-9]{20}", found[0]):
+                yield found.span()
+    for pattern in _AFTER_A_SIGN:
+        yield from (found.span(1) for found in pattern.finditer(text) if _is_random(found[1]))
+    for found in _URL_PASSWORD.finditer(text):
+        value = found[1]
+        if not (_TEMPLATE.search(value) or _PLACEHOLDER.fullmatch(value) or value[0] in "$%(\\"):
+            yield found.span(1)
+
+
+def _private_keys(text: str) -> Iterator[_Span]:
+    """The key's base64 lines, without the quotes, escapes or code around them."""
+    for block in _PRIVATE_KEY.finditer(text):
+        last = None
+        for found in _KEY_LINE.finditer(text, *block.span(1)):
+            if not (run := found["run"]):
+                continue
+            if len(run) >= 40 and (last or _is_random(run)):
+                last = found.end()
+                yield found.span()
+                continue
+            if last and _BETWEEN_KEY_LINES.fullmatch(text, last, found.start()):
+                ends_block = _BETWEEN_KEY_LINES.fullmatch(text, found.end(), block.end())
+                if ends_block and block.end() < len(text):  # the short last line
+                    yield found.span()
+            last = None
+
+
+def _by_name(text: str, configuration: bool) -> Iterator[_Span]:
+    lowered = text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")
+    for found in _NAMED.finditer(lowered):  # only ASCII was lowered, so the offsets agree
+        kind = next(kind for kind in ("quoted", "element", "bare") if found[kind])
+        start, end = found.span(kind)
+        stop = found.end("name")
+        word = _NAME_START.search(text, max(0, stop - 40), stop)
+        name, value = word[0] if word else "", text[start:end]
+        is_password = bool(_PASSWORD_NAME.search(name))
+        if not (is_password or _KEY_NAME.search(name)) or _TEMPLATE.search(value):
+            continue
+        before = text[max(0, stop - len(name) - 2) : stop - len(name)]
+        if kind == "bare":
+            in_string = found["bare_sign"] == "=" and (before.endswith((";", "?", "&", '"', "'")))
+            is_value = configuration or in_string or (found["bare_sign"] == "=" and name.isupper())
+            if not is_value and not _is_random(value, words=0.5):
+                continue
+        elif found["sign"] == ",":  # a default, as in getenv("DB_PASSWORD", ...), or a mere list
+            is_password = is_password and name.isupper() and before.startswith("(")
+        if _is_random(value) or (is_password and _is_password(value)):
+            yield start, end
+
+
+def _is_random(value: str, words: float = 0.33) -> bool:
+    """Whether it falls apart into many short runs, as generated keys do and names do not."""
+    if len(value) < 16 or (len(value) < 32 and _CODE_OR_PATH.search(value.rstrip("="))):
+        return False
+    if re.fullmatch(r"[0-9a-fA-F-]+", value):
+        return not value.isdigit() and len(set(value)) > 5
+    runs = _WORD.findall(value)
+    letters = sum(map(len, runs))
+    in_words = sum(len(run) for run in runs if len(run) > 3 and re.search("[aeiouy]", run, re.I))
+    return letters >= 12 and len(runs) > letters * words * 0.8 and in_words < letters * 0.6
+
+
+def _is_password(value: str) -> bool:
+    """Whether it mixes letters with digits or symbols, and is no pattern, path or term of art."""
+    mixed = re.search(r"[A-Za-z]", value) and re.search(r"\d|[!@#$%^&*+].", value)
+    return bool(mixed) and not (_CODE_OR_PATH.search(value) or _TECHNICAL.search(value))

@@ -1,0 +1,94 @@
+"""Turn one file of the live tree into masked text, or say why it has none."""
+
+import codecs
+import json
+import os
+import re
+
+from charset_normalizer import from_bytes
+
+from fleetaudit.snapshot.languages import language_of
+from fleetaudit.snapshot.masking import is_secret_file, mask
+from fleetaudit.snapshot.model import Skip, split_lines
+from fleetaudit.snapshot.walk import Entry, unreadable
+
+MAX_FILE_BYTES = 2_000_000
+MAX_NOTEBOOK_BYTES = 30_000_000  # mostly outputs, which are dropped
+BINARY = "binary"
+
+_BINARY_NAME = re.compile(
+    r"\.(png|jpe?g|gif|webp|avif|heic|ico|icns|pdf|mp[34]|wav|ogg|mov|webm|woff2?|[ot]tf|eot"
+    r"|zip|gz|xz|bz2|zst|jar|whl|class|pyc|so|dylib|dll|exe|[oa]|wasm|parquet|np[yz])\Z",
+    re.I,
+)
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_CELL_SOURCE = re.compile(r'([ \t]*)"source":')
+
+
+def reason_not_to_open(entry: Entry) -> str | None:
+    if is_secret_file(entry.path):
+        return "may hold secrets"
+    if _BINARY_NAME.search(entry.path):
+        return BINARY
+    limit = MAX_NOTEBOOK_BYTES if entry.path.endswith(".ipynb") else MAX_FILE_BYTES
+    return f"larger than {limit // 1_000_000} MB" if entry.size > limit else None
+
+
+def read(entry: Entry) -> str | Skip:
+    def skip(reason: str) -> Skip:
+        return Skip(entry.path, reason, searchable=False)
+
+    try:
+        with open(entry.location, "rb", opener=_open_plainly) as stream:
+            data = stream.read(entry.size + MAX_FILE_BYTES)
+    except OSError as error:
+        return skip(unreadable(error))
+    if data.startswith(_LFS_POINTER):
+        return skip("Git LFS pointer")
+    text = _decode(data, is_source=bool(language_of(entry.path)))
+    if text is None:
+        return skip(BINARY)
+    text = text.replace("\r\n", "\n")
+    if "\n" not in text:
+        text = text.replace("\r", "\n")
+    if entry.path.endswith(".ipynb"):
+        try:
+            text = _notebook_code(text)
+        except (ValueError, KeyError, TypeError, RecursionError):
+            return skip("malformed notebook")
+    return mask(text, configuration=language_of(entry.path, text) in (None, "shell"))
+
+
+def _open_plainly(path: str, flags: int) -> int:
+    """The file may have become a link or a pipe since it was listed."""
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
+
+
+def _decode(data: bytes, *, is_source: bool) -> str | None:
+    zeros = data.count(0)
+    if zeros and not is_source and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return None
+    text = data.decode("utf-8-sig", errors="replace")
+    # Valid UTF-8 is never put to a guess, unless its many zeros show it to be UTF-16.
+    if text.count("\ufffd") == data.count("\ufffd".encode()) and zeros * 5 <= len(data):
+        return text
+    guess = from_bytes(data).best()
+    return None if guess is None else str(guess).removeprefix("\ufeff")
+
+
+def _notebook_code(text: str) -> str:
+    """The code cells, each line where it is in the notebook's JSON, so that citations hold."""
+    cells = json.loads(text)["cells"]
+    keys = [
+        (len(found[1]), number)
+        for number, line in enumerate(text.split("\n"))
+        if (found := _CELL_SOURCE.match(line))
+    ]
+    outermost = min(keys, default=(0, 0))[0]
+    starts = (number for indent, number in keys if indent == outermost)
+    lines: list[str] = []
+    for cell in cells:
+        start = next(starts, 0)
+        if cell["cell_type"] == "code" and (code := split_lines("".join(cell["source"]))):
+            lines += [""] * (start - len(lines)) + ["# %%", *code]
+    return "".join(line + "\n" for line in lines).encode(errors="replace").decode()

@@ -1,0 +1,141 @@
+"""List the files of a live tree, leaving out what git would ignore."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from fleetaudit.errors import UsageError
+from fleetaudit.snapshot import git
+from fleetaudit.snapshot.languages import language_of
+from fleetaudit.snapshot.model import Skip
+from fleetaudit.snapshot.selection import EXCLUDED, globs
+
+IGNORED = "ignored by git"
+DEPENDENCIES = "installed dependencies"
+NESTED_REPOSITORY = "another git repository"
+
+_NEVER_SOURCE = {".git", ".hg", ".svn", ".jj", "__pycache__", ".DS_Store"}
+_MAX_GITIGNORE_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    location: Path
+    size: int
+
+
+@dataclass(frozen=True)
+class _Rules:
+    """Git's own answer inside a repository; elsewhere, the .gitignore files above a path."""
+
+    in_repository: bool = False
+    ignored: frozenset[str] = frozenset()
+    submodules: frozenset[str] = frozenset()
+    gitignores: tuple[tuple[str, GitIgnoreSpec], ...] = ()
+
+    def ignores(self, path: str) -> bool:
+        for prefix, spec in reversed(self.gitignores):
+            if (verdict := spec.check_file(path.removeprefix(prefix)).include) is not None:
+                return verdict
+        return path in self.ignored
+
+
+def walk(root: Path, pruned: GitIgnoreSpec, state: Path) -> Iterator[Entry | Skip]:
+    """Every regular file, and a Skip for the rest. A folder's path ends in a slash.
+
+    `pruned` is what --exclude keeps unread, and `state` is our own folder, should it lie inside.
+    """
+    stack = [(root, "", _Rules())]
+    while stack:
+        folder, prefix, rules = stack.pop()
+        try:
+            with os.scandir(folder) as listing:
+                children = {child.name: child for child in listing}
+            if reason := _folder_reason(prefix, children, rules):
+                yield Skip(prefix, reason, searchable=False)
+                continue
+            rules = _rules_within(folder, prefix, children, rules)
+        except OSError as error:
+            yield Skip(prefix or "./", unreadable(error), searchable=False)
+            continue
+        for name, child in children.items():
+            location = Path(child.path)
+            if name in _NEVER_SOURCE or location == state:
+                continue
+            is_folder = child.is_dir(follow_symlinks=False)
+            path = prefix + git.spelled(name) + "/" * is_folder
+            if rules.ignores(path):
+                if is_folder or language_of(path):
+                    yield Skip(path, IGNORED, searchable=False)
+            elif pruned.match_file(path):
+                yield Skip(path, EXCLUDED, searchable=False)
+            elif is_folder:
+                stack.append((location, path, rules))
+            else:
+                yield _file(root, path, child)
+
+
+def unreadable(error: OSError) -> str:
+    return f"unreadable ({error.strerror})"
+
+
+def _file(root: Path, path: str, child: os.DirEntry[str]) -> Entry | Skip:
+    try:
+        if child.is_symlink():
+            inside = Path(os.path.realpath(child.path)).is_relative_to(root)
+            reason = "link within the tree" if inside else "link out of the tree"
+        elif child.is_file():
+            return Entry(path, Path(child.path), child.stat().st_size)
+        else:
+            reason = "not a regular file"
+    except OSError as error:
+        reason = unreadable(error)
+    return Skip(path, reason, searchable=False)
+
+
+def _folder_reason(prefix: str, children: dict[str, os.DirEntry[str]], rules: _Rules) -> str | None:
+    if not prefix:
+        return None
+    if prefix in rules.submodules:
+        return None if children else "submodule that is not checked out"
+    if f"/{prefix}".endswith("/node_modules/") or {"pyvenv.cfg", "conda-meta"} & children.keys():
+        return DEPENDENCIES
+    return NESTED_REPOSITORY if rules.in_repository and ".git" in children else None
+
+
+def _rules_within(
+    folder: Path, prefix: str, children: dict[str, os.DirEntry[str]], outer: _Rules
+) -> _Rules:
+    if not prefix or ".git" in children:
+        if git.subfolder(folder) is not None:
+            return _repository_rules(folder, prefix)
+        outer = replace(outer, in_repository=False)
+    file = children.get(".gitignore")
+    if outer.in_repository or not file or not file.is_file(follow_symlinks=False):
+        return outer
+    with Path(file.path).open(encoding="utf-8-sig", errors="backslashreplace") as stream:
+        spec = globs(stream.read(_MAX_GITIGNORE_BYTES).splitlines())
+    return replace(outer, gitignores=(*outer.gitignores, (prefix, spec)))
+
+
+def _repository_rules(folder: Path, prefix: str) -> _Rules:
+    def listed(*flags: str) -> list[str]:
+        return git.split(git.spelled(git.run(folder, "ls-files", "-z", *flags)))
+
+    try:
+        ignored = listed("--others", "--ignored", "--exclude-standard", "--directory")
+        links = [row.partition("\t")[2] for row in listed("--stage") if row.startswith("160000")]
+    except git.GitError as error:
+        raise UsageError(
+            f"git cannot list the files of {git.spelled(str(folder))}: {error}\n"
+            "Repair the repository, or audit a copy without its .git folder."
+        ) from error
+    return _Rules(
+        in_repository=True,
+        ignored=frozenset(prefix + path for path in ignored),
+        submodules=frozenset(f"{prefix}{path}/" for path in links),
+    )
