@@ -31,6 +31,6 @@ retire_when: >-
   version.
 triggers:
   patterns:
-    - 'cache\w*(\[|\.(get|set|put|add|insert|store|load|pop|remove|delete|clear|object|lock)|->|\s*:?=\s)|cache_?(key|dir|path|file)|(class|struct|type|interface) \w*cache|@(\w+\.)?(lru_)?cache|cached_property|memoi[sz]|\buseMemo\b|invalidate|\bevict|\b(ttl|lru|etag)\b'
+    - 'cache\w*(\[|\.(get|set|put|add|insert|store|load|pop|remove|delete|clear|object|lock)|->|\s*:?=\s)|cache_?(key|dir|path|file)|(class|struct|type|interface) \w*cache|@(\w+\.)?(lru_)?cache|\bmemoi[sz]e\b|\buseMemo\b|invalidate\w*\(|\bevict|\b(ttl|lru|etag)\b'
     - 'migrat(e\w*\(|ions?\b[.({:])|(alter|create|drop) table|(add|drop|rename|alter)_?column|(schema|db|database|format|user)_?version|on_?upgrade|@(Entity|Model)\b'
     - '(local|session|Async)Storage|indexedDB|UserDefaults|AppStorage|SharedPreferences|\bDataStore\b|NSManagedObject|NSKeyed(Un)?archiver|serialVersionUID|__setstate__|queryClient'

@@ -32,5 +32,5 @@ retire_when: >-
 triggers:
   patterns:
     - '\b(mem(cpy|move)|strn?(cpy|cat)|sn?printf|[mc]alloc|realloc|alloca|ato[il]|strtou?ll?|arraycopy|copyOfRange|parseInt|parseUint|toInt(OrNull)?)\(|get_unchecked|from_raw_parts|with_capacity|\bas (usize|u8|u16|u32)\b|\bmake\(\[\]|Buffer\.alloc|new (byte|char)\[|\.parse::<[ui]'
-    - '(max|min)_?(len|length|size|depth|count|items|bytes|width)\b|(page|chunk|batch|buf|buffer)_?size|per_?page|content.length|\b(clamp|truncate|paginate)\w*\(|out.?of.?(range|bounds)'
-    - '\b(offset|limit|pos|idx|index|cursor|width)\s*([<>]=?\s|[-+]=?\s*\w)|\[\w+ ?[-+] ?\w+\]|\[[^\]\n:]*\w ?[-+] ?\w+ ?(:|\.\.)|\[\w*(:|\.\.[<=.]?) ?(-[a-z]|\w+ ?[-+] ?\w)|\.(substring|substr|subarray|sublist|splice|slice|charAt|dropLast|removeSubrange)\(\s*[a-z(-]|\.(prefix|suffix)\('
+    - '[<>]=? [\w.]*(max|min)_?(len|length|size|depth|count|items|bytes|width)\b|(page|chunk|batch)_?size|per_?page|content.length|\b(clamp|truncate|paginate)\w*\('
+    - '\b(offset|limit|pos|cursor) ([<>]=?|[-+]=?) \w|\w\[\w+( [-+] |\+)\w+\]|\w\[(\w+ ?[-+] ?\w+|-[a-z][\w.()]*) ?(:|\.\.)|\[\w*(:|\.\.[<=.]?) ?(-[a-z]|\w+ ?[-+] ?\w)|\.(substring|substr|subarray|sublist|splice|slice|charAt|dropLast|removeSubrange)\(\s*[a-z(-]|\.(prefix|suffix)\('

@@ -31,5 +31,5 @@ retire_when: >-
   Amounts use one exact type that carries its unit, with property tests for rounding and allocation.
 triggers:
   patterns:
-    - 'price|\bcurrenc|(?-i:Currenc)|_currenc|invoice|refund|discount|subtotal|payment|\bmoney|(\b|_)(amount|balance|cents|tax|vat|fees?)(\b|_)|(?-i:[a-z](Amount|Balance|Cents|Tax|Fee)\b)|\bcost\s*[-+*]?='
-    - '\b(Big)?Decimal[(.:]|NSDecimal|\bbig\.(Int|Float|Rat)|\bBigInt(eger)?\b|NumberFormat|toFixed|toPrecision|parseFloat|\bstrtod\(|\b(l?l?round(ed|f|ToInt)?|floor|ceil|trunc|divmod|fmod|quantize)\(|[*/] ?(100|1_?000|1024)(\.0)?\b|\b(wrapping|saturating|checked)_(add|sub|mul)|\bas f(32|64)\b'
+    - 'price|\bcurrenc|(?-i:Currenc)|_currenc|invoice|refund|discount|subtotal|payment|\bmoney|[._](amount|balance)\b|\b(amount|balance)(_|\s*[-+*/<>=:,)])|(\b|_)(cents|tax|vat|fees?)(\b|_)|(?-i:[a-z](Amount|Balance|Cents|Tax|Fee)\b)|\bcost\s*[-+*]?='
+    - '\b(Big)?Decimal[(.:]|NSDecimal|\bbig\.(Int|Float|Rat)|\bBigInt(eger)?[(.]|NumberFormat|toFixed|toPrecision|parseFloat|\bstrtod\(|\b(l?l?round(ed|f|ToInt)?|floor|ceil|trunc|divmod|fmod|quantize)\(|[*/] ?(100|1_?000|1024)(\.0)?\b|\b(wrapping|saturating|checked)_(add|sub|mul)|\bas f(32|64)\b'

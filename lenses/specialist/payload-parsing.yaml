@@ -31,6 +31,6 @@ retire_when: >-
 triggers:
   patterns:
     - '\b(json5?|ya?ml|toml|tomllib|xml|csv|msgpack|cbor|orjson)(\.|::|_)(parse|(safe_)?load|decode|(new)?decoder|(dict|new)?reader|from_)|\.json(<.*>)?\(\)|\bjson:"|unmarshal|deseriali[sz]e|serde_|protobuf|\bfrom_?(json|dict|bytes|xml|wire)\b'
-    - '\b(De)?codable\b|CodingKeys|JSON(Decoder|Serialization|Object|Node)|ObjectMapper|\b(gson|moshi)\b|@(Json\w+|Serial\w+)|cJSON|nlohmann|model_validate|\.safeParse\('
+    - '\b(De)?codable\b|CodingKeys|JSON(Decoder|Serialization|Object|Node)|ObjectMapper|\b(gson|moshi)\b|@(Json\w+|Serial\w+)|\bcJSON|nlohmann|model_validate|\.safeParse\('
     - '\bstruct\.unpack|\bunpack(_from)?\(|ByteBuffer|DataView|(Big|Little)Endian|from_[bl]e_bytes|\b(ntoh[sl]|sscanf|strtok(_r)?)\(|\bpayload(\[|\.\w)'
     - '\b(def|fn|func|fun|function) (\([^)]*\) )?_?(parse|decode|unescape|unquote|tokeni[sz]e)|(class|struct|type|impl) \w*(parser|decoder|lexer|tokenizer)\b|^\s*(\w+[ *&]+)+\w*(parse|decode)\w*\([^;\n]*\)[\w ,]*\s*\{|\bconst (parse|decode)\w* = (async )?\('

@@ -35,5 +35,5 @@ triggers:
   patterns:
     - 'cancel\w*\s*[({]|cancell?(ed|ation)(error|exception|token|\))|is_?cancell?ed|Abort(Controller|Signal|Error)|\.abort(ed\b|\()|ctx\.(Done|Err)\(|With(Timeout|Deadline)|\bselect(!\s*| )\{|Promise\.(race|any)|InterruptedException|stop_token|pthread_cancel'
     - 're-?entran|debounce|throttle|in_?flight|single_?flight|\b_?(is_?|set_?)(loading|busy|running|saving|submitting|sending|refreshing|processing|dispatching|flushing)\b|(\b|_)(loading|busy|running|in_?progress)\s*=\s*true|clear(Timeout|Interval)'
-    - 'create_task|ensure_future|wait_for\(|\bshield\(|task_?group|(?-i:\bTask(\.detached)? ?\{)|\.task\s*[({]|\blaunch\s*[({]|tokio::spawn|Checked(Throwing)?Continuation|on_?(click|submit|press)\W+async'
-    - '\bfor\b.*\b_?(listeners|observers|subscribers|callbacks)\b|(listeners|observers|subscribers|callbacks)\.(forEach|each)|\.(emit|dispatchEvent)\('
+    - 'create_task|ensure_future|wait_for\(|\bshield\(|task_?group|(?-i:\bTask(\.detached)? ?\{)|\.task( \{|\(id:)|\blaunch\s*[({]|tokio::spawn|Checked(Throwing)?Continuation|on_?(click|submit|press)\W+async'
+    - '\bfor\b.{1,40}( in| of| range|:) [\w.(]*(listeners|observers|subscribers|callbacks)_?\b|(listeners|observers|subscribers|callbacks)\.(forEach|each)|\.(emit|dispatchEvent)\('

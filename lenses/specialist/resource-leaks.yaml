@@ -32,5 +32,5 @@ triggers:
   patterns:
     - '\b(f?open|fdopen|opendir|popen|socket|accept|mmap|[mc]alloc|realloc|strdup|free|pthread_create)\(|\bdelete(\[\])? \w+;|Box::(leak|into_raw|from_raw)|mem::forget|ManuallyDrop|\bRc<RefCell|shared_from_this|Py_(INC|DEC)REF'
     - '\.(a?close|dispose|release|acquire|destroy|disconnect|shutdown|unlock|unsubscribe|recycle)\(|\b(get|open|new|create)_?(connection|pool|stream)\w*\(|\.(cursor|connect|begin(Tx)?)\(|\bmk[sd]temp|CreateTemp|createObjectURL|create(Read|Write)Stream'
-    - '\bgo (func|[\w.]+\()|NewTicker|\bhttp\.(Get|Post)\(|\.Do\(req|\.Query(Context)?\(|\bnet\.(Dial|Listen)|With(Cancel|Timeout)\(|\b(Thread|spawn|Process)\(|Executors?[.(]|(Input|Output)Stream\(|File(Reader|Writer)\('
+    - '\bgo (func|[\w.]+\()|NewTicker|\bhttp\.(Get|Post)\(|\.Do\(req|(?-i:\.Query(Context)?\()|\bnet\.(Dial|Listen)|With(Cancel|Timeout)\(|(?-i:\b(Thread|spawn|Process)\()|Executors?[.(]|(Input|Output)Stream\(|File(Reader|Writer)\('
     - 'setInterval|addEventListener|addObserver|register(Receiver|Listener)|\.subscribe\(|scheduledTimer|CADisplayLink|\.sink\s*[({]|\bdeinit\b|\bvar delegate\b|GlobalScope'

@@ -35,5 +35,5 @@ triggers:
     - 'passw(or)?d|credential|\bjwt|oauth|bearer|csrf|cookie|authori[sz]|authenticat|(access|refresh|auth|session|reset)_?token|(api|secret|private)_?key|keychain|keystore|is_?admin|(has|check|require)_?(permission|role)|current_?user|tenant_?id'
     - 'hmac|cipher|(en|de)crypt|bcrypt|\bnonce|\b(md5|sha1)\b|x509|SSLContext|SSL_|InsecureSkipVerify|rejectUnauthorized|TrustManager|\bverify\s*=\s*false'
     - 'subprocess\.|child_process|\b(eval|exec|execSync|exec[lv]p?e?|system|popen|shell_exec|unserialize|strcpy|strcat|gets)\(|exec\.Command|Command::new|ProcessBuilder|\bProcess\(\)|pickle\.load|yaml\.load\(|Marshal\.load|ObjectInputStream|DocumentBuilderFactory|__proto__|deep_?(merge|set|extend)'
-    - '(?-i:\b(SELECT .* FROM|INSERT INTO|DELETE FROM|UPDATE \S+ SET|WHERE|ORDER BY) )|["''`](select .* from|insert into|delete from) |\.(raw|rawQuery|execSQL)\('
+    - '["''`]\s*(?-i:(SELECT|WHERE|ORDER BY|UPDATE) )|(?-i:\bWHERE .*(\$\{?\w|\{\w|%s))|["''`](select .* from|insert into|delete from) |\.(raw|rawQuery|execSQL)\('
     - '\b(app|router|bp)\.(route|get|post|put|patch|delete)\(|@\w+Mapping\b|ResponseWriter|\[Http(Get|Post)|#\[(get|post)\(|\breq(uest)?\.(params|query|body|args|form|GET|POST)\b|\$_(GET|POST|REQUEST)|\bparams\[:|\bredirect(_to)?\('

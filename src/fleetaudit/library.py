@@ -17,6 +17,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     PositiveInt,
     StringConstraints,
     ValidationError,
@@ -28,6 +29,8 @@ BUILT_IN = "built-in"
 INVENTED = "invented"
 MAX_TREE_LENSES = 20
 MAX_TREE_LENS_BYTES = 16_000
+MAX_PATTERNS = 32
+MAX_PATTERN_INSTRUCTIONS = 10_000  # a dozen characters, as in \pL{200}, can compile to megabytes
 
 
 def compile_pattern(pattern: str, *, ignore_case: bool = False) -> Any:
@@ -56,7 +59,8 @@ def _globs(globs: tuple[str, ...]) -> GitIgnoreSpec:
 
 
 def _checked_pattern(pattern: str) -> str:
-    _trigger(pattern)
+    if _trigger(pattern).programsize > MAX_PATTERN_INSTRUCTIONS:
+        raise ValueError("the pattern is too large; split it, or lower its repeat counts")
     return pattern
 
 
@@ -101,7 +105,9 @@ class Axis(StrEnum):
 class Triggers(_Record):
     """Which shards a lens reads. Each kind that is given must match, by any one of its entries."""
 
-    patterns: _List[_Pattern] = ()
+    patterns: Annotated[
+        tuple[_Pattern, ...], Field(max_length=MAX_PATTERNS), BeforeValidator(_as_list)
+    ] = ()
     languages: _List[_Text] = ()
     paths: Annotated[_List[_Text], AfterValidator(_checked_globs)] = ()
 
@@ -292,6 +298,22 @@ def _load(kind: type[_Entry], name: str, content: bytes, **set_by_loader: str) -
         ) from None
 
 
+class _Loader(yaml.CSafeLoader):
+    """Refuses a repeated field, of which PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        fields = super().construct_mapping(node, deep)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"{key.value} is given twice; merge the two",
+                    problem_mark=key.start_mark,
+                )
+            seen.add(key.value)
+        return fields
+
+
 def _parse(name: str, content: bytes) -> dict[Any, Any]:
     try:
         for event in yaml.parse(content, yaml.CSafeLoader):
@@ -299,9 +321,9 @@ def _parse(name: str, content: bytes) -> dict[Any, Any]:
             if isinstance(event, yaml.AliasEvent):
                 raise yaml.MarkedYAMLError(
                     problem="aliases are not allowed; quote text that starts with *",
-                    problem_mark=event.start_mark,
+                    problem_mark=event.start_mark,  # type: ignore[arg-type]  # same fields in C
                 )
-        fields = yaml.load(content, yaml.CSafeLoader)
+        fields = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise UsageError(f"{name}: {line}not valid YAML: {error.problem}.") from None
@@ -322,4 +344,10 @@ def _explain(kind: type[BaseModel], problem: Mapping[str, Any]) -> str:
         return f"{field}: unknown field. Use: {', '.join(f for f in known if f != 'origin')}."
     if problem["type"] == "string_type":
         return f"{field}: expected text. Put it in quotes if it holds a colon or is a number."
+    if problem["type"] == "tuple_type":
+        return f"{field}: expected a list. Start each item on its own line with `- `."
+    if problem["type"] == "model_type":
+        return f"{field}: expected one or more of: {', '.join(Triggers.model_fields)}."
+    if problem["type"] == "too_long":
+        return f"{field}: a lens may have {MAX_PATTERNS}. Join some with |."
     return f"{field}: {problem['msg'].removeprefix('Value error, ')}."
