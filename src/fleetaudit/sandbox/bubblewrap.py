@@ -49,7 +49,8 @@ def command(job: Job, private: Path, notes: int) -> list[str]:
         words += ["--ro-bind-try", path, path]
     sealed = [Path("/proc"), Path("/dev"), Path("/")]
     for target, source in sorted(job.mounts.items()):
-        if target != source or not any(map(source.is_relative_to, _SYSTEM)):
+        visible = target == source and any(map(source.is_relative_to, _SYSTEM))
+        if not visible or any(parent in job.mounts for parent in target.parents):
             words += _mount(source, target, job.mounts, sealed)
     for path in sealed:
         words += ["--remount-ro", path]
@@ -65,9 +66,11 @@ def command(job: Job, private: Path, notes: int) -> list[str]:
 def _mount(
     source: Path, target: Path, mounts: Mapping[Path, Path], sealed: list[Path]
 ) -> Iterator[object]:
+    holds_mounts = any(other != target and other.is_relative_to(target) for other in mounts)
     if source.is_symlink():
-        yield from ("--symlink", source.readlink(), target)
-    elif source.is_dir() and any(target in other.parents for other in mounts):
+        if not holds_mounts:  # a mount point is never made through a link
+            yield from ("--symlink", source.readlink(), target)
+    elif source.is_dir() and holds_mounts:
         # A read-only folder has no room for a mount point, so it is rebuilt from its entries.
         yield from ("--tmpfs", target)
         sealed.append(target)

@@ -1,6 +1,6 @@
 // Fails, saying why, where the harness cannot work.
 import Module from "node:module";
-import { NO_COMPILER, findCompiler } from "./node_compile.mjs";
+import { findCompiler } from "./node_compile.mjs";
 
 function fail(reason) {
   console.error(reason);
@@ -8,4 +8,6 @@ function fail(reason) {
 }
 
 if (!Module.register) fail(`it needs Node 20.6 or later, and this is ${process.version}.`);
-if (process.argv[2] === "typescript" && !findCompiler()) fail(NO_COMPILER);
+if (process.argv[2] === "typescript" && !findCompiler()) {
+  fail("it needs Node 22.13 or later, or typescript, esbuild or tsx in node_modules.");
+}

@@ -5,8 +5,6 @@ import path from "node:path";
 
 export const ROOT = process.env.FLEETAUDIT_ROOT;
 export const CITED = process.env.FLEETAUDIT_FILE ?? path.join(ROOT, "_");
-export const NO_COMPILER =
-  "it needs Node 22.13 or later, or typescript, esbuild or tsx in the project's node_modules.";
 
 export const needsCompiling = (file) => /\.([cm]?ts|[jt]sx)$/.test(file);
 export const isFile = (file) => fs.existsSync(file) && fs.statSync(file).isFile();
@@ -87,22 +85,31 @@ export function findCompiler() {
         tsconfigRaw: { compilerOptions: behaviour },
       }).code;
   }
-  if (Module.stripTypeScriptTypes) {
-    return (source) => {
-      try {
-        return Module.stripTypeScriptTypes(source); // keeps every position, so needs no map
-      } catch {
-        return Module.stripTypeScriptTypes(source, { mode: "transform", sourceMap: true });
-      }
-    };
+  if (Module.stripTypeScriptTypes) return compileWithNode;
+}
+
+function compileWithNode(source, file) {
+  if (file.endsWith("x")) throw noCompiler(file);
+  try {
+    return Module.stripTypeScriptTypes(source); // keeps every position, so needs no map
+  } catch (error) {
+    if (error.code !== "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX") throw error;
   }
+  try {
+    return Module.stripTypeScriptTypes(source, { mode: "transform", sourceMap: true });
+  } catch {
+    throw noCompiler(file); // not every Node has this mode
+  }
+}
+
+function noCompiler(file) {
+  const message = `${file} needs typescript, esbuild or tsx in the project's node_modules.`;
+  return Object.assign(new Error(message), { code: "NO_COMPILER" });
 }
 
 let compiler;
 export function compile(source, file, commonjs) {
   compiler ??= findCompiler();
-  if (compiler) return compiler(source, file, commonjs);
-  throw Object.assign(new Error(`${file} cannot be compiled: ${NO_COMPILER}`), {
-    code: "NO_COMPILER",
-  });
+  if (!compiler) throw noCompiler(file);
+  return compiler(source, file, commonjs);
 }

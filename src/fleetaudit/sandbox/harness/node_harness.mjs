@@ -7,7 +7,7 @@ import { CITED, ROOT, isFile } from "./node_compile.mjs";
 import * as coverage from "./node_coverage.mjs";
 import { PROGRAM, aliases, install } from "./node_loader.mjs";
 
-const DENIED = /^(EROFS|ENOSPC|EFBIG|ENOMEM|EAGAIN|EMFILE|ENETUNREACH|ECONNREFUSED|EPERM|EAI_AGAIN|ENOTFOUND)$/;
+const DENIED = /^E(ROFS|NOSPC|FBIG|NOMEM|AGAIN|MFILE|NETUNREACH|CONNREFUSED|PERM|AI_AGAIN|NOTFOUND)$/;
 const report = fs.openSync(process.env.FLEETAUDIT_REPORT, "w");
 const { writeFileSync } = fs; // the program may replace these with fakes
 const { exit } = process;
@@ -69,7 +69,7 @@ function namesOf(error) {
 let abort;
 process.on("uncaughtException", (error) => abort(error));
 process.on("unhandledRejection", (error) => abort(error));
-process.on("beforeExit", () => abort(new Error("it waits for something that never happens")));
+process.on("beforeExit", () => setImmediate(abort, new Error("what it awaits never happens")));
 
 function settle(step) {
   return new Promise((resolve, reject) => {

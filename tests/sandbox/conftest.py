@@ -1,0 +1,40 @@
+from textwrap import dedent
+
+import pytest
+
+from fleetaudit.sandbox.confine import sandbox_problem
+from fleetaudit.sandbox.job import Limits
+from fleetaudit.sandbox.reproduce import Reproducer
+from fleetaudit.sandbox.runtimes import load_runtimes
+
+
+class Project:
+    """An audited folder and its snapshot."""
+
+    def __init__(self, folder):
+        self.tree, self.live = folder / "snapshot", folder / "audited folder"
+        self.tree.mkdir()
+        self.live.mkdir()
+
+    def write(self, files, *, live=False):
+        for name, text in files.items():
+            path = (self.live if live else self.tree) / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(dedent(text))
+
+    def reproducer(self, team_files={}, **limits):  # noqa: B006
+        return Reproducer(load_runtimes(team_files), self.tree, self.live, Limits(**limits))
+
+    def run(self, program, file, cited, **limits):
+        """`cited` is a line number, or text that marks the line."""
+        if isinstance(cited, str):
+            cited = (self.tree / file).read_text().partition(cited)[0].count("\n") + 1
+            assert cited <= len((self.tree / file).read_text().splitlines())
+        return self.reproducer(**limits).run(dedent(program), file, cited)
+
+
+@pytest.fixture
+def project(tmp_path):
+    if problem := sandbox_problem():
+        pytest.skip(problem)
+    return Project(tmp_path.resolve())
