@@ -9,6 +9,7 @@ _LOCAL_SECONDS = 120
 _NETWORK_SECONDS = 1800
 _PROTOCOLS = "file:git:http:https:ssh"
 _SETTINGS = {
+    "blame.showRoot": "false",
     "core.fsmonitor": "",
     "core.hooksPath": os.devnull,
     "core.logAllRefUpdates": "false",  # a reflog would record the URL's credentials
@@ -39,7 +40,7 @@ _SAFE_FLAGS = {
     "show": _NO_DRIVERS,
     "status": ("--ignore-submodules=dirty",),  # or a submodule's own filters would run
 }
-_READS_WORK_FILES = ("blame", "checkout", "diff", "diff-files", "diff-index", "ls-files", "status")
+_NEVER_FILTERS = ("check-ignore", "config", "for-each-ref", "remote", "rev-parse", "symbolic-ref")
 
 
 class GitError(Exception):
@@ -49,7 +50,7 @@ class GitError(Exception):
 def run(root: Path, command: str, *arguments: str, network: bool = False) -> str:
     """The command's output. Allow `network` only in a clone whose configuration is ours."""
     settings = dict(_SETTINGS)
-    if command in _READS_WORK_FILES:
+    if command not in _NEVER_FILTERS:
         for key in split(_execute(root, ["config", "--list", "--name-only", "-z"], settings)):
             if key.startswith("filter."):
                 settings[key] = ""

@@ -46,9 +46,12 @@ def recent_changes(root: Path) -> dict[str, float]:
 
 def author_of(root: Path, path: str, line: int) -> str | None:
     """Who last changed the line, and with which AI. None if it is uncommitted or unknown."""
-    blame = git.ask(root, "blame", "--porcelain", "--root", f"-L{line},{line}", "--", path)
+    blame = git.ask(root, "blame", "--porcelain", f"-L{line},{line}", "--", path)
     commit = blame.partition(" ")[0]
     if not commit.strip("0"):
+        return None
+    # A shallow clone puts every older line down to its oldest commit.
+    if "\nboundary\n" in blame and git.ask(root, "rev-parse", "--is-shallow-repository") == "true":
         return None
     author, *others = git.ask(root, "log", "-1", f"--format={_AUTHORS}", commit, "--").split("\x1f")
     signed = [author, *filter(_ANY_VENDOR.search, others)]

@@ -78,17 +78,21 @@ _KEY_NAME = re.compile(
     r"|(?-i:[A-Z](?<!PUBLIC)_KEY))\Z",
     re.I,
 )
-_TEMPLATE = re.compile(r"[{}<>]|\[.{0,200}\]|\$\(|://")
+_TEMPLATE = re.compile(r"[{}<>]|\[.{0,200}\]|\$\(|://|\*\*\*|\.\.\.")
 _CODE_OR_PATH = re.compile(
-    r"^[\^$%/.#@~:*!-]|%[sd(]|\(\?|\.[*+]|\w\(.{0,200}\)|=.|\||\.[a-z]{2,4}$"
+    r"^[\^$%/.#@~:*-]|%[sd(]|\(\?|\.[*+]|\w\(.{0,200}\)|=[^=]|\||\.[a-z]{2,4}$"
 )
-_TECHNICAL = re.compile(
-    r"(?<![a-z])(sha|md|argon|pbkdf|base|b|utf|aes|[hre]s|rsa|oauth|u?int|bytes|char|v|x|i|s|ed|k)-?\d"
-    r"|(pass(word|wd)?|pwd|secret|key)[_-]?\d?(?![a-z\d])(?<![a-z]{2}[!@#$])|^(?-i:[A-Z]+(_[A-Z\d]+)+)$",
+# Words joined by separators, such as a header, a variable or a translation key.
+_COMPOUND = re.compile(r"(?:(?:[A-Z]{1,20}+|[A-Za-z][a-z]{0,20}+|(?=\d))\d{0,2}+(?:[_./:-]++|$))+")
+_TERM_WITH_DIGITS = re.compile(
+    r"(sha|md|argon|pbkdf|base|utf|aes|[hre]s|rsa|oauth|int|bytes|char|ed)-?\d++(id|[id])?(?![a-z])"
+    r"|(password|secret|key|v)[12](?![a-z\d!])",
     re.I,
 )
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
-_PLACEHOLDER = re.compile(r"pass(word|wd)?|pwd|secret|token|x+|\W+", re.I)
+_RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_PLACEHOLDER = re.compile(
+    r"(?i:pass(word|wd)?|pwd|secret|token|x+|true|false)|[A-Z_]+|[$%(\\].*|\W+"
+)
 
 
 def is_secret_file(path: str) -> bool:
@@ -115,13 +119,13 @@ def _by_format(text: str) -> Iterator[_Span]:
     for pattern in _VENDOR_TOKENS:
         for found in pattern.finditer(text):
             # "sk-" also starts CSS classes and other hyphenated names.
-            if not found[0].startswith("sk-") or re.search(r"\d.|[A-Za-z0-9]{20}", found[0]):
+            if not (found[0].startswith("sk-") and _COMPOUND.fullmatch(found[0])):
                 yield found.span()
     for pattern in _AFTER_A_SIGN:
         yield from (found.span(1) for found in pattern.finditer(text) if _is_random(found[1]))
     for found in _URL_PASSWORD.finditer(text):
         value = found[1]
-        if not (_TEMPLATE.search(value) or _PLACEHOLDER.fullmatch(value) or value[0] in "$%(\\"):
+        if not (_TEMPLATE.search(value) or _PLACEHOLDER.fullmatch(value)):
             yield found.span(1)
 
 
@@ -156,29 +160,46 @@ def _by_name(text: str, configuration: bool) -> Iterator[_Span]:
             continue
         before = text[max(0, stop - len(name) - 2) : stop - len(name)]
         if kind == "bare":
-            in_string = found["bare_sign"] == "=" and (before.endswith((";", "?", "&", '"', "'")))
-            is_value = configuration or in_string or (found["bare_sign"] == "=" and name.isupper())
-            if not is_value and not _is_random(value, words=0.5):
+            unspaced = found["bare_sign"] == "="
+            in_string = unspaced and before.endswith((";", "?", "&", '"', "'"))
+            if not (configuration or in_string or (unspaced and name.isupper())):
                 continue
         elif found["sign"] == ",":  # a default, as in getenv("DB_PASSWORD", ...), or a mere list
-            is_password = is_password and name.isupper() and before.startswith("(")
-        if _is_random(value) or (is_password and _is_password(value)):
+            if not (name.isupper() and before in ('("', "('")):
+                continue
+        elif found["sign"] == "(":  # get_secret("name") takes no secret
+            is_password = name.lower().endswith("password")
+        is_setting = configuration and name.isupper() and not _PLACEHOLDER.fullmatch(value)
+        if _is_random(value) or (is_password and _is_password(value, is_setting)):
             yield start, end
 
 
-def _is_random(value: str, words: float = 0.33) -> bool:
+def _is_random(value: str) -> bool:
     """Whether it falls apart into many short runs, as generated keys do and names do not."""
-    if len(value) < 16 or (len(value) < 32 and _CODE_OR_PATH.search(value.rstrip("="))):
+    if len(value) < 16 or (len(value) < 32 and _CODE_OR_PATH.search(value)):
         return False
-    if re.fullmatch(r"[0-9a-fA-F-]+", value):
-        return not value.isdigit() and len(set(value)) > 5
-    runs = _WORD.findall(value)
-    letters = sum(map(len, runs))
-    in_words = sum(len(run) for run in runs if len(run) > 3 and re.search("[aeiouy]", run, re.I))
-    return letters >= 12 and len(runs) > letters * words * 0.8 and in_words < letters * 0.6
+    if re.fullmatch(r"[0-9a-fA-F.-]+", value):
+        return len(set(value)) > 5 and bool(re.search(r"[a-fA-F]", value))
+    runs = _RUN.findall(value)
+    size = sum(map(len, runs))
+    in_words = sum(len(run) for run in runs if len(run) > 2 and re.search("[aeiouy]", run, re.I))
+    broken_up = len(runs) * 4 > size or in_words * 2 < size or sum(map(str.isdigit, runs)) > 2
+    return size >= 12 and broken_up and not _COMPOUND.fullmatch(value) and not _is_phrase(runs)
 
 
-def _is_password(value: str) -> bool:
-    """Whether it mixes letters with digits or symbols, and is no pattern, path or term of art."""
-    mixed = re.search(r"[A-Za-z]", value) and re.search(r"\d|[!@#$%^&*+].", value)
-    return bool(mixed) and not (_CODE_OR_PATH.search(value) or _TECHNICAL.search(value))
+def _is_phrase(runs: list[str]) -> bool:
+    """Whether nearly all of it could be spoken, as in `getApiKeyForUserId`."""
+    spoken = [run for run in runs if len(run) > 1 and run[-1].islower()]
+    return len(spoken) >= len(runs) - 1 and len(runs) > 1
+
+
+def _is_password(value: str, is_setting: bool) -> bool:
+    """A plain word may be a label or a field's name, unless a setting's value is all it can be."""
+    if _CODE_OR_PATH.search(value):
+        return False
+    if is_setting or re.fullmatch(r"(?!.*password)[a-z]{18,}", value):
+        return True
+    rest = _TERM_WITH_DIGITS.sub("", value)
+    is_name = _COMPOUND.fullmatch(value) and re.search(r"[_./:-]", value)
+    has_symbols = re.search(r"[A-Za-z]", rest) and re.search(r"\d|[!@#$%^&*+].", rest)
+    return bool(has_symbols) and not is_name

@@ -4,6 +4,7 @@ import math
 import re
 import zlib
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -12,6 +13,7 @@ from fleetaudit.snapshot.model import Snapshot
 
 _BYTES_PER_TOKEN = 4
 _TOKENS_PER_LINE = 3  # two for its number, one for its end
+_FIRST_LINE_BITS = 32
 _COMMENT = re.compile(r"\s*(#|//|/\*|\*|--)")
 
 
@@ -41,20 +43,25 @@ class Lines:
         return [*spans, span]
 
     def fingerprint(self, span: range) -> int:
-        """A checksum of the span's text, in constant time so that every offset can be tried."""
-        first = zlib.crc32(self._lines[span.start].encode())
-        return first + self._pairs_before[span.stop - 1] - self._pairs_before[span.start]
+        """A checksum of the span's text, in constant time. Its low bits are the first line's."""
+        pairs = self._pairs_before[span.stop - 1] - self._pairs_before[span.start]
+        return pairs << _FIRST_LINE_BITS | zlib.crc32(self._lines[span.start].encode())
 
     def follow(self, before: Sequence[tuple[int, int]]) -> list[range]:
         """Where the spans of an older version, each a length and a fingerprint, are now.
 
         An unchanged span keeps exactly its text, and the edited ones share the lines between.
         """
+        indexes = defaultdict(list)
+        for index, line in enumerate(self._lines):
+            indexes[zlib.crc32(line.encode())].append(index)
         spans: list[range] = []
         lost: list[int] = []
         done = 0
         for length, fingerprint in before:
-            places = (range(at, at + length) for at in range(done, len(self.whole) - length + 1))
+            starts = indexes[fingerprint % 2**_FIRST_LINE_BITS]
+            last = len(self.whole) - length
+            places = (range(at, at + length) for at in starts if done <= at <= last)
             found = next((span for span in places if self.fingerprint(span) == fingerprint), None)
             if found is None:
                 lost.append(length)

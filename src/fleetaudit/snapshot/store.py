@@ -11,12 +11,13 @@ from pydantic import BaseModel, ValidationError
 
 from fleetaudit.domain.text import count, one_line
 from fleetaudit.errors import UsageError
+from fleetaudit.home import Home
 from fleetaudit.snapshot import git, reading, selection, walk
 from fleetaudit.snapshot.languages import language_of
 from fleetaudit.snapshot.model import Skip, Snapshot, SourceFile
 
 MAX_FILES = 100_000
-MAX_TREE_BYTES = 500_000_000
+MAX_TREE_BYTES = 300_000_000
 
 
 class _Manifest(BaseModel):
@@ -85,7 +86,8 @@ class SnapshotStore:
         """What is to be read or skipped, or None as soon as that passes a limit."""
         listing: list[walk.Entry | Skip] = []
         size = 0
-        for item in walk.walk(root, selection.user_globs(pruned), self._folder):
+        state = {self._folder, Home.find().data}
+        for item in walk.walk(root, selection.user_globs(pruned), state):
             if isinstance(item, walk.Entry):
                 if reason := reading.reason_not_to_open(item):
                     item = Skip(item.path, reason, searchable=False)

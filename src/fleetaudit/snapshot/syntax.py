@@ -65,6 +65,7 @@ _BINDINGS = {
 _FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}
 _WRAPPERS = {"decorated_definition", "export_statement", "template_declaration"}
 _DECORATORS = {"decorator", "attribute_item"}
+_MAX_SCOPE = 300
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,14 @@ def symbols(path: str, text: str) -> list[Symbol]:
     """Every symbol in source order, an outer one before those inside it."""
     tree = parse(path, text)
     found = []
-    stack = [(tree.root_node, "")] if tree else []
+    stack = [(tree.root_node, 1, "")] if tree else []
     while stack:
-        node, scope = stack.pop()
+        node, start, scope = stack.pop()
         if name := _name_of(node):
             end_row, end_column = node.end_point
-            found.append(Symbol(scope + name, _first_line(node), end_row + bool(end_column)))
-            scope += name + "."
-        stack += [(child, scope) for child in reversed(node.named_children) if child.child_count]
+            found.append(Symbol(scope + name, start, end_row + bool(end_column)))
+            scope = f"{scope}{name}."[-_MAX_SCOPE:]
+        stack += [(child, first, scope) for child, first in _children(node, start)][::-1]
     return found
 
 
@@ -150,12 +151,17 @@ def _spelling(node: Node | None) -> str:
     return " ".join(text.replace("::", ".").split())
 
 
-def _first_line(node: Node) -> int:
-    while (parent := node.parent) and parent.type in _WRAPPERS:
-        node = parent
-    while (before := node.prev_named_sibling) and before.type in _DECORATORS:
-        node = before
-    return node.start_point[0] + 1
+def _children(node: Node, start: int) -> Iterator[tuple[Node, int]]:
+    """Each inner child and its first line, counting the decorators or `export` before it.
+
+    The line is handed down because tree-sitter searches for a parent from the root.
+    """
+    decorated = None
+    for child in node.named_children:
+        first = start if node.type in _WRAPPERS else decorated or child.start_point[0] + 1
+        decorated = first if child.type in _DECORATORS else None
+        if child.child_count:
+            yield child, first
 
 
 def _walk(tree: Tree) -> Iterator[Node]:

@@ -1,7 +1,7 @@
 """List the files of a live tree, leaving out what git would ignore."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,10 +44,10 @@ class _Rules:
         return path in self.ignored
 
 
-def walk(root: Path, pruned: GitIgnoreSpec, state: Path) -> Iterator[Entry | Skip]:
+def walk(root: Path, pruned: GitIgnoreSpec, state: Collection[Path]) -> Iterator[Entry | Skip]:
     """Every regular file, and a Skip for the rest. A folder's path ends in a slash.
 
-    `pruned` is what --exclude keeps unread, and `state` is our own folder, should it lie inside.
+    `pruned` is what --exclude keeps unread, and `state` is our own folders, should they lie inside.
     """
     stack = [(root, "", _Rules())]
     while stack:
@@ -64,7 +64,7 @@ def walk(root: Path, pruned: GitIgnoreSpec, state: Path) -> Iterator[Entry | Ski
             continue
         for name, child in children.items():
             location = Path(child.path)
-            if name in _NEVER_SOURCE or location == state:
+            if name in _NEVER_SOURCE or location in state:
                 continue
             is_folder = child.is_dir(follow_symlinks=False)
             path = prefix + git.spelled(name) + "/" * is_folder
