@@ -35,6 +35,8 @@ class Place(Record):
     """The cited line as it stood when the finding was made, by which it is followed."""
     symbol: str = ""
     symbol_digest: str = ""
+    occurrence: int = 0
+    """Tells identical lines of one symbol apart."""
     intact: bool = True
     """False once the cited line has been edited away; `line` is then the nearest match."""
     gone: bool = False
@@ -52,6 +54,8 @@ class Trace(Record):
     tool: str
     arguments: str
     result: str
+    anchor: str = ""
+    """The first line that a read returned, by which it is found again after a shift."""
 
 
 class Basis(Record):
@@ -60,8 +64,10 @@ class Basis(Record):
     snapshot: str
     symbol_digest: str
     callers: str = ""
-    cited: tuple[tuple[str, str], ...] = ()
+    cited: tuple[tuple[str, str, str], ...] = ()
+    """The file, the line's text, and a digest of the code around it."""
     traces: tuple[Trace, ...] = ()
+    blanked: bool = False
 
 
 class Vote(Record):
@@ -96,6 +102,8 @@ class FixCheck(Record):
     model: str = ""
     citations: tuple[Citation, ...] = ()
     reproduction: Reproduction | None = None
+    change: str = ""
+    """The diff that is still to be swept for regressions, if the check met one."""
     basis: Basis
 
 

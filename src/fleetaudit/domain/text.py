@@ -12,6 +12,11 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(joined.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
+def squeezed(text: str) -> str:
+    """Without any white space, so that reformatting changes nothing."""
+    return "".join(text.split())
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that no terminal obeys them."""
     return CONTROLS.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

@@ -60,7 +60,8 @@ class RunFinished(Event):
     reason: str
     cut_short: bool
     """Money or time ran out with code unread or findings unvoted."""
-    rounds: int
+    interrupted: bool
+    """Conversations may have been left half way, so their turns are kept for the next run."""
     shards: tuple[ShardCoverage, ...]
     skips: tuple[tuple[str, str], ...]
     problems: tuple[Problem, ...]

@@ -1,0 +1,84 @@
+"""What each kind of agent returns."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator
+
+from fleetaudit.domain.terms import Harm, Severity, Verdict
+from fleetaudit.snapshot.masking import mask
+
+# A model may repeat a secret that it worked out, or ramble.
+Text = Annotated[str, AfterValidator(lambda text: mask(text[:4000]))]
+Line = Annotated[int, AfterValidator(lambda line: max(0, min(line, 10**9)))]
+
+
+class Reported(BaseModel):
+    severity: Severity
+    title: Text
+    file: str
+    line: Line
+    description: Text
+    evidence: Text
+    pattern: Text = ""
+
+
+class FinderAnswer(BaseModel):
+    findings: list[Reported]
+
+
+class Cited(BaseModel):
+    file: str
+    line: Line
+    quote: str
+
+
+class VerifierAnswer(BaseModel):
+    reason: Text
+    citations: list[Cited]
+    harm: Harm = Harm.MODERATE
+    verdict: Verdict
+
+
+class HunterAnswer(BaseModel):
+    reason: Text
+    citations: list[Cited]
+    extent: Annotated[
+        Literal["whole", "part", "none"], BeforeValidator(lambda value: str(value).lower())
+    ] = "whole"
+    verdict: Verdict
+
+
+class Duplicate(BaseModel):
+    id: str
+    same_as: str
+
+
+class Family(BaseModel):
+    ids: list[str]
+
+
+class MergerAnswer(BaseModel):
+    duplicates: list[Duplicate]
+    families: list[Family]
+
+
+class NamedArea(BaseModel):
+    name: Text
+    paths: list[str]
+    invariants: list[Text]
+
+
+class MapperAnswer(BaseModel):
+    areas: list[NamedArea]
+
+
+class InventedLens(BaseModel):
+    id: str
+    question: Text
+    counts: list[Text]
+    does_not_count: list[Text]
+    how_it_hides: list[Text]
+
+
+class InventorAnswer(BaseModel):
+    lenses: list[InventedLens]

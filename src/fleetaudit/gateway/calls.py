@@ -1,0 +1,84 @@
+"""One call to a model: what goes out, what comes back, and the ways in which it fails."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any, Protocol
+
+from fleetaudit.gateway.models import Model, Tokens
+
+Json = dict[str, Any]
+ANSWER_TOOL = "submit_answer"
+
+
+@dataclass(frozen=True)
+class Label:
+    """Which piece of work a call belongs to."""
+
+    role: str
+    angle: str
+    """The lens or the question."""
+    place: str
+    round: int = 0
+    charged_to: str = ""
+    """The lens whose yield bears the cost."""
+
+    def __str__(self) -> str:
+        return f"{self.role} {self.angle}".strip() + f" · {self.place}"
+
+
+@dataclass(frozen=True)
+class Request:
+    """`messages` starts with the system text, then a user message whose first block is shared."""
+
+    label: Label
+    model: Model
+    messages: list[Json]
+    tools: list[Json]
+    schema: Json | None
+    max_tokens: int
+    prefix: str
+    """Equal for requests that can share the provider's cache; empty if none will."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: Json
+    finish: str
+    tokens: Tokens
+
+
+class Transport(Protocol):
+    async def send(self, request: Request) -> Reply: ...
+
+
+class Fault(Enum):
+    RATE_LIMIT = auto()
+    TIMEOUT = auto()
+    OUTAGE = auto()
+    SET_UP = auto()
+    """A bad key, no credit or no such model: every later call would fail too."""
+    UNSUPPORTED = auto()
+    """The model takes no schema, or no tools."""
+    REJECTED = auto()
+
+
+class ProviderError(Exception):
+    def __init__(self, fault: Fault, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.fault, self.retry_after = fault, retry_after
+
+    @property
+    def transient(self) -> bool:
+        return self.fault in (Fault.RATE_LIMIT, Fault.TIMEOUT, Fault.OUTAGE)
+
+
+class WorkFailure(Exception):
+    """An agent gave no usable answer. `lasting` blames the answer, not the provider's uptime."""
+
+    def __init__(self, message: str, *, lasting: bool = True, retry: bool = True) -> None:
+        super().__init__(message)
+        self.lasting, self.retry = lasting, retry
+
+
+class Stopped(Exception):
+    """The run may make no further call. The work is left for the next run."""

@@ -1,0 +1,142 @@
+"""What is known about a model, and which models a run uses. Neither imports litellm."""
+
+import difflib
+import importlib.util
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fleetaudit.errors import UsageError
+from fleetaudit.settings import Settings
+
+# In order of preference: the vendor, its usual model, and the variables that hold its key.
+VENDORS = {
+    "anthropic": ("claude-sonnet-5-5", ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")),
+    "openai": ("gpt-6.2-sol", ("OPENAI_API_KEY",)),
+    "gemini": ("gemini/gemini-4-neon", ("GEMINI_API_KEY", "GOOGLE_API_KEY")),
+    "deepseek": ("deepseek/deepseek-v4-pro", ("DEEPSEEK_API_KEY",)),
+}
+SELF_HOSTED = {"hosted_vllm", "litellm_proxy", "llamafile", "lm_studio", "ollama_chat", "openai_like"}
+NO_KEY = """No model key is set.
+Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or DEEPSEEK_API_KEY, or name a local model with --finder.
+`fleetaudit demo` shows a whole audit and needs no key."""  # noqa: E501
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """`input` includes the tokens read from the cache and those written to it."""
+
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    written: int = 0
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    vendor: str
+    listing: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+    """Its entry in litellm's price list; empty for a model that is not there."""
+
+    @property
+    def endpoint(self) -> str | None:
+        """The address that the environment gives in place of the vendor's own."""
+        names = (f"{self.vendor.upper()}_BASE_URL", f"{self.vendor.upper()}_API_BASE")
+        return next(filter(None, map(os.environ.get, names)), None)
+
+    @property
+    def context(self) -> int | None:
+        return self.listing.get("max_input_tokens")
+
+    def cost(self, tokens: Tokens) -> float | None:
+        if "input_cost_per_token" not in self.listing:
+            return None
+        fresh = self._rate("input_cost_per_token", tokens.input)
+        return (
+            (tokens.input - tokens.cached - tokens.written) * fresh
+            + tokens.cached * (self._rate("cache_read_input_token_cost", tokens.input) or fresh)
+            + tokens.written * (self._rate("cache_creation_input_token_cost", tokens.input) or fresh)
+            + tokens.output * self._rate("output_cost_per_token", tokens.input)
+        )
+
+    def _rate(self, name: str, prompt_tokens: int) -> float:
+        """Long prompts are dearer on some models."""
+        tiers = {0: self.listing.get(name) or 0.0}
+        for key, rate in self.listing.items():
+            if key.startswith(name) and (tier := re.search(r"_above_(\d+)k_tokens$", key)):
+                if tier.start() == len(name):
+                    tiers[int(tier[1]) * 1000 + 1] = rate
+        return float(tiers[max(start for start in tiers if start <= prompt_tokens)])
+
+
+@dataclass(frozen=True)
+class Roster:
+    finder: Model
+    verifiers: tuple[Model, ...]
+
+    @property
+    def models(self) -> list[Model]:
+        return list(dict.fromkeys([self.finder, *self.verifiers]))
+
+    def verifier(self, question_number: int) -> Model:
+        return self.verifiers[question_number % len(self.verifiers)]
+
+
+def choose(settings: Settings, author_vendor: str | None = None, *, keyless: bool = False) -> Roster:
+    """Once any model is named, no other is added. `keyless` is for a forecast."""
+    if named := [name for name in (settings.finder, *settings.verifier) if name]:
+        finder = lookup(named[0])
+        roster = Roster(finder, tuple(map(lookup, settings.verifier)) or (finder,))
+        for model in roster.models:
+            if not keyless:
+                require_key(model)
+        return roster
+    vendors = [vendor for vendor in VENDORS if has_key(vendor)]
+    if not vendors and not keyless:
+        raise UsageError(NO_KEY)
+    # A model is worst at seeing the mistakes that it would make itself.
+    vendors = sorted(vendors or list(VENDORS)[:1], key=lambda vendor: vendor == author_vendor)
+    finder, *others = (lookup(VENDORS[vendor][0]) for vendor in vendors)
+    return Roster(finder, tuple(others[:3]) or (finder,))
+
+
+def lookup(name: str) -> Model:
+    listings = _price_list()
+    prefix, _, rest = name.partition("/")
+    if rest and prefix in SELF_HOSTED | {each.get("litellm_provider") for each in listings.values()}:
+        bare = listings.get(rest, {})
+        same_vendor = bare.get("litellm_provider") == prefix
+        return Model(name, prefix, listings.get(name) or (bare if same_vendor else {}))
+    if name in listings:
+        return Model(name, listings[name]["litellm_provider"], listings[name])
+    close = difflib.get_close_matches(name, listings, 1, 0.8)
+    hint = f"Did you mean {close[0]}? " if close else ""
+    raise UsageError(
+        f"Unknown model {name!r}. {hint}"
+        "Name a new or local model with its provider, as in openai/NAME or ollama_chat/NAME."
+    )
+
+
+def has_key(vendor: str) -> bool:
+    return any(os.environ.get(name, "").strip() for name in VENDORS[vendor][1])
+
+
+def require_key(model: Model) -> None:
+    if model.vendor in VENDORS and not has_key(model.vendor) and not model.endpoint:
+        raise UsageError(f"{model.name} needs a key. Set {VENDORS[model.vendor][1][0]}.")
+
+
+@cache
+def _price_list() -> dict[str, dict[str, Any]]:
+    """Read as a file, because importing litellm takes seconds."""
+    spec = importlib.util.find_spec("litellm")
+    assert spec and spec.origin
+    path = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
+    listings = json.loads(path.read_bytes())
+    return {name: each for name, each in listings.items() if each.get("mode") in ("chat", "responses")}
