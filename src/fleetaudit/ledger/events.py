@@ -32,6 +32,9 @@ class RunStarted(Event):
     policy: str
     budget: float
     replay: bool = False
+    calibrated: bool = True
+    """False if the verifiers' interview was switched off."""
+    since: str | None = None
     remarks: tuple[str, ...] = ()
 
 
@@ -65,6 +68,8 @@ class RunFinished(Event):
     shards: tuple[ShardCoverage, ...]
     skips: tuple[tuple[str, str], ...]
     problems: tuple[Problem, ...]
+    new_bugs: tuple[str, ...] | None = None
+    """Under --since, the findings whose cited line the change brought in."""
     remarks: tuple[str, ...] = ()
 
 
