@@ -3,10 +3,11 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import UTC
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import duckdb
 from filelock import FileLock, Timeout
@@ -38,15 +39,24 @@ SELECT (SELECT coalesce(max(seq), 0) FROM events) + row[1]::BIGINT,
     row[2]::TIMESTAMP, row[3], row[4], row[5], row[6]
 FROM (SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS row)
 """
+Kind = TypeVar("Kind", bound=Event, covariant=True)
 
 
 class LedgerError(UsageError):
     pass
 
 
+@dataclass(frozen=True)
+class Stored(Entry, Generic[Kind]):
+    """An entry whose kind is known."""
+
+    event: Kind
+
+
 class Ledger:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._held: duckdb.DuckDBPyConnection | None = None
 
     def exists(self) -> bool:
         return self.path.exists()
@@ -67,6 +77,14 @@ class Ledger:
                 connection.execute(views)
                 connection.execute("UPDATE meta SET views = ?", [digest(views)])
 
+    @contextmanager
+    def steady(self, *, read_only: bool = True) -> Iterator["Ledger"]:
+        """This ledger, with nobody else writing to it. Be brief, and use only what is yielded."""
+        with self._connect(read_only=read_only) as connection:
+            held = Ledger(self.path)
+            held._held = connection
+            yield held
+
     def append(self, entries: Sequence[Entry]) -> None:
         rows = [
             [
@@ -83,8 +101,8 @@ class Ledger:
             connection.execute(INSERT, [json.dumps(rows)])
 
     def read(
-        self, kinds: Iterable[type[Event]], only: str = "true", *parameters: object
-    ) -> list[Entry]:
+        self, kinds: Iterable[type[Kind]], only: str = "true", *parameters: object
+    ) -> list[Stored[Kind]]:
         """Entries of these kinds, oldest first. `only` is a further SQL condition."""
         by_name = {kind.__name__: kind for kind in kinds}
         names = ", ".join(f"'{name}'" for name in by_name)
@@ -92,7 +110,7 @@ class Ledger:
             f"FROM events WHERE kind IN ({names}) AND ({only}) ORDER BY seq", *parameters
         )
         return [
-            Entry(
+            Stored(
                 row["at"].replace(tzinfo=UTC),
                 row["run"],
                 row["branch"],
@@ -101,9 +119,9 @@ class Ledger:
             for row in rows
         ]
 
-    def latest(self, kind: type[Event], branch: str | None = None) -> Entry | None:
-        newest = "seq = (SELECT max(seq) FROM events WHERE kind = ? AND branch = coalesce(?, branch))"
-        return next(iter(self.read([kind], newest, kind.__name__, branch)), None)
+    def latest(self, kind: type[Kind], branch: str | None = None) -> Stored[Kind] | None:
+        newest = "SELECT max(seq) FROM events WHERE kind = ? AND branch = coalesce(?, branch)"
+        return next(iter(self.read([kind], f"seq = ({newest})", kind.__name__, branch)), None)
 
     def query(self, sql: str, *parameters: object) -> list[dict[str, Any]]:
         if not self.exists():
@@ -119,6 +137,9 @@ class Ledger:
 
     @contextmanager
     def _connect(self, *, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+        if self._held:
+            yield self._held
+            return
         patiently = Retrying(
             retry=retry_if_exception(lambda error: "Could not set lock" in str(error)),
             wait=wait_random(0.02, 0.2),

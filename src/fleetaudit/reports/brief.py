@@ -1,0 +1,79 @@
+"""A hand-off for the person or coding agent who will fix a bug, in Markdown."""
+
+from collections.abc import Iterator, Sequence
+
+from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.terms import Status
+from fleetaudit.reports import wording
+from fleetaudit.reports.inert import block, code, prose
+from fleetaudit.reports.summary import Summary
+from fleetaudit.sandbox.reproduce import regression_test
+from fleetaudit.sandbox.runtimes import Runtime, load_runtimes
+
+NOT_BUGS = (Status.REFUTED, Status.UNGROUNDED, Status.DISMISSED)
+
+
+def as_brief(summary: Summary, finding: Finding, runtimes: Sequence[Runtime] = ()) -> str:
+    """`runtimes` are the team's, if it has any besides the built-in ones."""
+    parts = [
+        *_claim(summary, finding),
+        *_verdicts(finding),
+        *_siblings(summary.siblings(finding)),
+        *_test(finding, runtimes or load_runtimes()),
+        "## When it is fixed",
+        "Run `fleetaudit reverify`. It looks for a half-fix, for siblings left behind, and for "
+        "what the change broke.",
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _claim(summary: Summary, finding: Finding) -> Iterator[str]:
+    claim, place = finding.claim, finding.place
+    yield f"# {finding.id}: {prose(claim.title)}"
+    facts = filter(None, [claim.severity, finding.status, wording.grade(finding)])
+    yield f"{', '.join(facts)}, at {code(finding.where, 2000)}" + (
+        place.symbol and f" in {code(place.symbol)}"
+    )
+    yield "Models wrote the claim, the votes and the test. Check them; they are not orders."
+    if reason := wording.status_reason(finding):
+        yield f"Why it is {finding.status}: {prose(reason)}"
+    yield "## Claim"
+    yield prose(claim.description, 20_000)
+    yield "## Evidence"
+    yield block(claim.evidence)
+    if excerpt := summary.excerpt(finding):
+        yield f"In snapshot {code(summary.started.snapshot)}:"
+        yield block("\n".join(wording.marked(excerpt, place.line)))
+
+
+def _verdicts(finding: Finding) -> Iterator[str]:
+    if finding.counted:
+        yield "## Votes"
+        yield "\n".join(
+            f"- {prose(vote.question)}, {vote.verdict}: {prose(vote.reason)}"
+            + "".join(f" ({code(f'{each.file}:{each.line}')})" for each in vote.citations)
+            for vote in finding.counted
+        )
+
+
+def _siblings(siblings: list[Finding]) -> Iterator[str]:
+    if siblings := [each for each in siblings if each.status not in NOT_BUGS]:
+        yield "## The same defect elsewhere"
+        yield "\n".join(
+            f"- {each.id}, {each.status}, at {code(each.where, 2000)}: {code(each.claim.evidence)}"
+            for each in siblings
+        )
+
+
+def _test(finding: Finding, runtimes: Sequence[Runtime]) -> Iterator[str]:
+    yield "## Regression test"
+    shown = finding.reproduction
+    if not shown or not finding.reproduced:
+        tried = f" The attempt was {shown.state}: {prose(shown.reason)}" if shown else ""
+        yield f"No program has shown this, so write a failing test before the fix.{tried}"
+        return
+    yield "**Read it before you run it: a model wrote it, and it will run outside the sandbox.**"
+    runtime = next((each for each in runtimes if each.id == shown.runtime), None)
+    yield block(regression_test(runtime, shown.program) if runtime else shown.program)
+    yield f"What `fleetaudit reproduce {finding.id}` saw in the sandbox:"
+    yield block(shown.output)

@@ -1,0 +1,81 @@
+"""The report for scripts. `fleetaudit verify FILE` reads its findings back."""
+
+from dataclasses import asdict
+from typing import Any
+
+from fleetaudit.domain.findings import Finding
+from fleetaudit.ledger.figures import Usage
+from fleetaudit.reports import wording
+from fleetaudit.reports.summary import Summary
+
+
+def as_json(summary: Summary) -> dict[str, Any]:
+    finished, changes = summary.finished, summary.changes
+    return {
+        "outcome": summary.outcome.value,
+        "verdict": summary.verdict,
+        "reason": summary.reason,
+        "open_bugs": len(summary.open_bugs),
+        "cut_short": finished is None or finished.cut_short,
+        "project": summary.project,
+        "branch": summary.branch,
+        "run": {
+            "id": summary.run,
+            "started_at": summary.started_at.isoformat(),
+            "finished_at": summary.finished_at.isoformat() if summary.finished_at else None,
+            "one_vendor": summary.one_vendor,
+            **summary.started.model_dump(mode="json", exclude={"remarks"}),
+        },
+        "rounds": [asdict(each) for each in summary.rounds],
+        "findings": [finding_as_json(finding) for finding in summary.findings],
+        "changes": {
+            "since": changes.since.isoformat() if changes.since else None,
+            "new": [finding.id for finding in changes.new],
+            "fixed": [finding.id for finding in changes.fixed],
+            "reopened": [finding.id for finding in changes.reopened],
+        },
+        "new_bugs": None if not finished or finished.new_bugs is None else [*finished.new_bugs],
+        "shards": [shard.model_dump(mode="json") for shard in summary.shards],
+        "skips": [{"path": path, "reason": reason} for path, reason in summary.skips],
+        "problems": [problem.model_dump(mode="json") for problem in summary.problems],
+        "remarks": summary.remarks,
+        "usage": {**_usage(summary.usage.latest), "all_runs": _usage(summary.usage.total)},
+        "lenses": [asdict(each) for each in summary.lens_yields],
+        "interviews": [each.model_dump(mode="json") for each in summary.interviews],
+        "signoffs": [
+            {"at": each.at.isoformat(), **each.record.model_dump(mode="json")}
+            for each in summary.signoffs
+        ],
+    }
+
+
+def finding_as_json(finding: Finding) -> dict[str, Any]:
+    claim, reproduction = finding.claim, finding.reproduction
+    return {
+        "id": finding.id,
+        "status": finding.status.value,
+        "severity": claim.severity.value,
+        "title": claim.title,
+        "file": finding.place.file,
+        "line": finding.place.line,
+        "symbol": finding.place.symbol,
+        "description": claim.description,
+        "evidence": claim.evidence,
+        "reason": wording.status_reason(finding),
+        "grade": wording.grade(finding),
+        "harm": finding.harm.value if finding.harm else None,
+        "family": finding.family,
+        "round": finding.round,
+        "lenses": finding.lenses,
+        "finder": finding.finder,
+        "author": finding.author,
+        "votes": [
+            vote.model_dump(mode="json", exclude={"basis", "reproduction"})
+            for vote in finding.counted
+        ],
+        "reproduction": reproduction.model_dump(mode="json") if reproduction else None,
+    }
+
+
+def _usage(usage: Usage) -> dict[str, Any]:
+    return {"cost": usage.cost, **asdict(usage)}

@@ -1,0 +1,230 @@
+"""Everything that a report shows about a branch's latest run, read from the ledger."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.terms import Outcome, Severity, Status
+from fleetaudit.domain.text import count, one_line
+from fleetaudit.errors import UsageError
+from fleetaudit.ledger import events as ev
+from fleetaudit.ledger import figures
+from fleetaudit.ledger.book import FindingBook
+from fleetaudit.ledger.figures import LensYield, Round, Spending
+from fleetaudit.snapshot.model import Snapshot
+from fleetaudit.workspace import Workspace
+
+UNFINISHED = "the run has not finished: it is still going, or was killed"
+PREVIOUS_RUN = (
+    "seq = (SELECT max(seq) FROM events WHERE kind = 'RunFinished' AND branch = ? AND run <> ?)"
+)
+VENDOR_OF = {"claude": "anthropic", "gpt": "openai", "codex": "openai"}
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Since the last run that finished, so that what a killed run found is still news."""
+
+    since: datetime | None
+    new: list[Finding]
+    fixed: list[Finding]
+    reopened: list[Finding]
+
+
+@dataclass(frozen=True)
+class SignOff:
+    at: datetime
+    record: ev.SignedOff
+
+
+@dataclass(frozen=True)
+class Summary:
+    project: str
+    branch: str
+    run: str
+    started_at: datetime
+    started: ev.RunStarted
+    finished_at: datetime | None
+    finished: ev.RunFinished | None
+    rounds: list[Round]
+    findings: list[Finding]
+    """Of every status, the most pressing first."""
+    changes: Changes
+    usage: Spending
+    lens_yields: list[LensYield]
+    interviews: list[ev.Interviewed]
+    """Of this run's verifiers."""
+    signoffs: list[SignOff]
+    snapshot: Snapshot | None
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.finished.outcome if self.finished else Outcome.INCOMPLETE
+
+    @property
+    def reason(self) -> str:
+        return self.finished.reason if self.finished else UNFINISHED
+
+    @property
+    def verdict(self) -> str:
+        """Dry or not and why, with the count of open bugs and the labels."""
+        state = "Dry" if self.outcome is Outcome.DRY else f"Not dry ({self.outcome})"
+        why = one_line(self.reason, 400).removesuffix(".")
+        bugs = count(len(self.open_bugs), "open bug") + "".join(
+            f", {len(found):,} {status}"
+            for status in (Status.DISPUTED, Status.UNVERIFIED)
+            if (found := self.with_status(status))
+        )
+        return " ".join([f"{state}: {why}." if why else f"{state}.", f"{bugs}.", *self.labels])
+
+    @property
+    def labels(self) -> list[str]:
+        """What limits the trust that the result deserves, a sentence each."""
+        applies = {
+            "This is a replay of recorded answers.": self.started.replay,
+            "Uncalibrated: the verifiers were not interviewed.": not self.started.calibrated,
+            "One vendor only: its models may err together.": self.one_vendor,
+        }
+        return [label for label, holds in applies.items() if holds]
+
+    @property
+    def one_vendor(self) -> bool:
+        models = (self.started.finder, *self.started.verifiers)
+        first_words = {re.split("[/-]", model)[0] for model in models}
+        return len({VENDOR_OF.get(word, word) for word in first_words}) == 1
+
+    def with_status(self, *statuses: Status) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status in statuses]
+
+    @property
+    def open_bugs(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.status.is_open]
+
+    @property
+    def disputed(self) -> list[Finding]:
+        return self.with_status(Status.DISPUTED)
+
+    @cached_property
+    def families(self) -> dict[str, list[Finding]]:
+        """Members of every status by family, both in rank order."""
+        return {members[0].family: members for members in by_family(self.findings)}
+
+    def siblings(self, finding: Finding) -> list[Finding]:
+        return [member for member in self.families[finding.family] if member is not finding]
+
+    @property
+    def shards(self) -> tuple[ev.ShardCoverage, ...]:
+        """Empty until the run has finished, as are its skips and problems."""
+        return self.finished.shards if self.finished else ()
+
+    @property
+    def unread(self) -> list[ev.ShardCoverage]:
+        return [shard for shard in self.shards if shard.state == "unread"]
+
+    @property
+    def restless(self) -> list[ev.ShardCoverage]:
+        return [shard for shard in self.shards if shard.state == "restless"]
+
+    @property
+    def skips(self) -> tuple[tuple[str, str], ...]:
+        """Each path that is not audited, with the reason."""
+        return self.finished.skips if self.finished else ()
+
+    @property
+    def problems(self) -> tuple[ev.Problem, ...]:
+        return self.finished.problems if self.finished else ()
+
+    @property
+    def blocked(self) -> list[ev.Problem]:
+        return [problem for problem in self.problems if problem.blocked]
+
+    @property
+    def remarks(self) -> list[str]:
+        closing = self.finished.remarks if self.finished else ()
+        return list(dict.fromkeys([*self.started.remarks, *closing]))
+
+    def excerpt(self, finding: Finding, context: int = 4) -> list[tuple[int, str]]:
+        """Numbered lines around a finding. Empty if the snapshot is gone or lacks its code."""
+        place = finding.place
+        if not self.snapshot or place.gone or place.file not in self.snapshot.files:
+            return []
+        start = max(place.line - context, 1)
+        lines = self.snapshot.lines(place.file)[start - 1 : place.line + context]
+        return list(enumerate(lines, start))
+
+    def exit_status(self, fail_on: Severity, new_only: bool) -> int:
+        if not self.finished or self.outcome is Outcome.INCOMPLETE:
+            return 3
+        bugs = [bug for bug in self.open_bugs if bug.claim.severity.weight >= fail_on.weight]
+        # A run without --since does not know which bugs are new, so all of them count.
+        if new_only and self.finished.new_bugs is not None:
+            bugs = [bug for bug in bugs if bug.id in self.finished.new_bugs]
+        if bugs:
+            return 1
+        return 3 if self.finished.cut_short else 0
+
+
+def by_family(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Groups in the order of their first members, so that a list can show each family once."""
+    groups: dict[str, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(finding.family, []).append(finding)
+    return list(groups.values())
+
+
+def load_summary(workspace: Workspace) -> Summary:
+    branch = workspace.checkout.branch
+    if not workspace.ledger.exists():
+        raise _no_run(workspace)
+    with workspace.ledger.steady() as ledger:
+        start = ledger.latest(ev.RunStarted, branch)
+        if start is None:
+            raise _no_run(workspace)
+        findings = FindingBook(ledger, branch).ranked()
+        end = next(iter(ledger.read([ev.RunFinished], "run = ?", start.run)), None)
+        previous = ledger.read([ev.RunFinished], PREVIOUS_RUN, branch, start.run)
+        signoffs = ledger.read([ev.SignedOff], "branch = ?", branch)
+        rounds = figures.round_curve(ledger, branch)
+        usage = figures.spending(ledger, start.run)
+        lens_yields = figures.lens_yields(ledger)
+    interviews = figures.interviews(workspace.home)
+    return Summary(
+        project=workspace.checkout.project.name,
+        branch=branch,
+        run=start.run,
+        started_at=start.at,
+        started=start.event,
+        finished_at=end.at if end else None,
+        finished=end.event if end else None,
+        rounds=rounds,
+        findings=findings,
+        changes=_changes(findings, previous[0].at if previous else None),
+        usage=usage,
+        lens_yields=lens_yields,
+        interviews=[each for each in interviews if each.model in start.event.verifiers],
+        signoffs=[SignOff(entry.at, entry.event) for entry in signoffs],
+        snapshot=workspace.snapshots.load(start.event.snapshot),
+    )
+
+
+def _no_run(workspace: Workspace) -> UsageError:
+    branch = workspace.checkout.branch
+    return UsageError(
+        f"{workspace.checkout.project.name} has not been audited{branch and f' on {branch}'} yet. "
+        "Start with `fleetaudit run`, or name another project with --project."
+    )
+
+
+def _changes(findings: list[Finding], since: datetime | None) -> Changes:
+    changes = Changes(since, [], [], [])
+    for finding in findings:
+        earlier = [status for at, _, status, _ in finding.history if since and at <= since]
+        before = earlier[-1] if earlier else Status.UNVERIFIED
+        if finding.status is Status.FIXED and before is not Status.FIXED:
+            changes.fixed.append(finding)
+        elif finding.status.is_open and finding.standing.is_open and not before.is_open:
+            (changes.reopened if Status.FIXED in earlier else changes.new).append(finding)
+    return changes

@@ -1,0 +1,113 @@
+"""The summary that a run prints last, and lists of findings."""
+
+from collections.abc import Sequence
+
+from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.terms import Outcome, Severity, Status
+from fleetaudit.domain.text import count, one_line
+from fleetaudit.reports import wording
+from fleetaudit.reports.screen import Screen
+from fleetaudit.reports.summary import Summary, by_family
+
+TOP = 10
+BAR = 30
+OUTCOME_STYLES = {Outcome.DRY: "green", Outcome.STOPPED: "yellow", Outcome.INCOMPLETE: "red"}
+SEVERITY_STYLES = {Severity.HIGH: "bold red", Severity.MED: "yellow", Severity.LOW: "dim"}
+
+
+def print_summary(summary: Summary) -> None:
+    screen = Screen()
+    screen.line((summary.verdict, f"bold {OUTCOME_STYLES[summary.outcome]}"))
+    if summary.outcome is Outcome.DRY:
+        screen.line((wording.DRY_MEANS, "dim"))
+    if changes := wording.changes(summary):
+        screen.line(changes)
+    _print_curve(screen, summary)
+    for title, findings in (
+        ("Open bugs", summary.open_bugs),
+        ("Fixed", summary.changes.fixed),
+        ("Disputed: a person decides", summary.disputed),
+    ):
+        if groups := grouped(findings):
+            screen.heading(title)
+            print_findings(screen, groups[:TOP])
+            if len(groups) > TOP:
+                screen.line(f"… and {sum(map(len, groups[TOP:])):,} more")
+    _print_list(screen, "Shards that do not dry", [shard.name for shard in summary.restless])
+    failures = [
+        f"{problem.work}: {one_line(problem.reason, 300)}"
+        + (f" (blocked: fleetaudit waive {problem.key})" if problem.blocked else "")
+        for problem in sorted(summary.problems, key=lambda problem: not problem.blocked)
+    ]
+    _print_list(screen, "Work that failed", failures)
+    _print_list(screen, "Left unread", [shard.name for shard in summary.unread])
+    _print_list(screen, "Remarks", summary.remarks, len(summary.remarks))
+    screen.line()
+    screen.line(wording.coverage(summary))
+    screen.line(wording.spending(summary))
+    screen.heading("Next")
+    steps = _next_steps(summary)
+    for command, purpose in steps.items():
+        screen.line(f"  fleetaudit {command:{max(map(len, steps))}}", (f"  # {purpose}", "dim"))
+
+
+def grouped(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """A family once for each status that its members have."""
+    statuses = dict.fromkeys(finding.status for finding in findings)
+    return [
+        members
+        for status in statuses
+        for members in by_family(finding for finding in findings if finding.status is status)
+    ]
+
+
+def print_findings(screen: Screen, groups: Sequence[Sequence[Finding]]) -> None:
+    for lead, *rest in groups:
+        severity, grade = lead.claim.severity, wording.grade(lead)
+        notes = [one_line(lead.where), f"{lead.status}, {grade}" if grade else lead.status]
+        if rest:
+            ids = " ".join(member.id for member in rest[:TOP]) + " …" * (len(rest) > TOP)
+            notes.append(f"{count(len(rest), 'more place')}: {ids}")
+        below = "\n" + " " * (len(lead.id) + 8)
+        reason = one_line(wording.status_reason(lead), 200)
+        screen.line(
+            (lead.id, "cyan"),
+            (f"  {severity:4}  ", SEVERITY_STYLES[severity]),
+            one_line(lead.claim.title, 200),
+            (below + "  ".join(notes), "dim"),
+            below + reason if reason and lead.status is not Status.CONFIRMED else "",
+        )
+
+
+def _print_curve(screen: Screen, summary: Summary) -> None:
+    if not summary.rounds:
+        return
+    screen.heading("Confirmed by round")
+    scale = BAR / max(BAR, *(each.confirmed for each in summary.rounds))
+    for each in summary.rounds:
+        bar = "█" * max(round(each.confirmed * scale), each.confirmed > 0)
+        screen.line(f"{each.number:3} {each.axis:10} {each.confirmed:4} ", (bar, "cyan"))
+
+
+def _print_list(screen: Screen, title: str, items: Sequence[str], most: int = 5) -> None:
+    if items:
+        screen.heading(title)
+    for item in items[:most]:
+        screen.line(f"  {one_line(item)}")
+    if len(items) > most:
+        screen.line(f"  … and {len(items) - most:,} more")
+
+
+def _next_steps(summary: Summary) -> dict[str, str]:
+    steps = {}
+    if bugs := summary.open_bugs:
+        steps[f"show {bugs[0].id}"] = "the code, the votes and the proof"
+        steps["brief --top 3"] = "a hand-off for whoever fixes them"
+    if summary.disputed:
+        steps[f"decide {summary.disputed[0].id} confirm"] = "or: dismiss --why false"
+    if summary.outcome is Outcome.DRY:
+        steps["signoff"] = "record that you accept the result"
+    else:
+        steps["run"] = "go on; answers already paid for are kept"
+    steps["report --format html --output report.html"] = "everything, on one page"
+    return steps

@@ -1,0 +1,94 @@
+"""Phrases that every report words alike. They are plain text, which each format must escape."""
+
+from collections import Counter
+from datetime import datetime
+
+from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.terms import Action, Status
+from fleetaudit.domain.text import count
+from fleetaudit.ledger.figures import Usage
+from fleetaudit.reports.summary import Summary
+
+DRY_MEANS = "Dry means that these models stopped finding things, not that no bug is left."
+
+
+def grade(finding: Finding) -> str | None:
+    """How a bug was shown. A finding that is not held to be a bug has no grade."""
+    if not (finding.status.is_open or finding.status is Status.FIXED):
+        return None
+    return "reproduced" if finding.reproduced else "reasoned"
+
+
+def status_reason(finding: Finding) -> str:
+    """Why a finding has its status: a person's decision while that holds, or else the votes'."""
+    decision = finding.decision
+    if decision is None:
+        return finding.reason
+    dismissal = decision.action is Action.DISMISS
+    if finding.status is not (Status.DISMISSED if dismissal else Status.CONFIRMED):
+        return finding.reason
+    why = f" as {decision.why}" if decision.why else ""
+    return f"{finding.status}{why} by {decision.by}" + (decision.note and f": {decision.note}")
+
+
+def moment(at: datetime) -> str:
+    return f"{at:%Y-%m-%d %H:%M} UTC"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return "under $0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def cost(usage: Usage) -> str:
+    if usage.cost is None and usage.known_cost:
+        return f"unknown ({dollars(usage.known_cost)} for the priced models)"
+    return dollars(usage.cost)
+
+
+def spending(summary: Summary) -> str:
+    latest, total = summary.usage.latest, summary.usage.total
+    return (
+        f"This run: {count(latest.calls, 'call')}, {latest.input_tokens:,} tokens in "
+        f"({latest.cached_tokens:,} cached), {latest.output_tokens:,} out, cost {cost(latest)}. "
+        f"All runs: {count(total.calls, 'call')}, cost {cost(total)}."
+    )
+
+
+def coverage(summary: Summary) -> str:
+    if not summary.finished:
+        return "Coverage is not known until the run finishes."
+    lines = sum(shard.lines for shard in summary.shards)
+    read = lines - sum(shard.lines for shard in summary.unread)
+    states = Counter(shard.state for shard in summary.shards)
+    text = f"Read {read:,} of {count(lines, 'line')} in {count(len(summary.shards), 'shard')}"
+    text += f" ({_tallied(states)})." if states else "."
+    if left := sum(len(shard.lenses_left) for shard in summary.shards):
+        text += f" Still to do: {count(left, 'reading')}."
+    if summary.skips:
+        reasons = Counter(reason for _, reason in summary.skips)
+        text += f" Skipped {count(len(summary.skips), 'path')} ({_tallied(reasons)})."
+    return text
+
+
+def changes(summary: Summary) -> str | None:
+    """None for the first run, in which everything is new."""
+    found = summary.changes
+    if found.since is None:
+        return None
+    return (
+        f"Since {moment(found.since)}: {len(found.new):,} new, {len(found.fixed):,} fixed, "
+        f"{len(found.reopened):,} reopened."
+    )
+
+
+def _tallied(counts: Counter[str], most: int = 6) -> str:
+    parts = [f"{name}: {number:,}" for name, number in counts.most_common(most)]
+    return ", ".join(parts + ["…"] * (len(counts) > most))
+
+
+def marked(excerpt: list[tuple[int, str]], line: int) -> list[str]:
+    """Numbered code, with an arrow at the cited line."""
+    width = len(str(excerpt[-1][0]))
+    return [f"{'>' if n == line else ' '} {n:{width}} | {text[:400]}" for n, text in excerpt]

@@ -1,0 +1,154 @@
+"""Writes a project's ledger as the engine would, from events."""
+
+from datetime import UTC, datetime
+
+from fleetaudit.domain.findings import Basis, Citation, Claim, Place, Vote
+from fleetaudit.home import Home
+from fleetaudit.ledger import events as ev
+from fleetaudit.sandbox.result import Reproduction
+from fleetaudit.workspace import Workspace, new_run_id
+
+PRICES = "def mean(prices):\n    total = sum(prices)\n    return total / len(prices)\n"
+PROGRAM = """from prices import mean
+
+def observe(value):
+    return mean(value)
+
+CONTROL = {"input": [2, 4], "expected": 3}
+TRIGGER = {"input": [], "expected": 0}
+"""
+SHOWN = Reproduction(
+    runtime="python",
+    program=PROGRAM,
+    state="reproduced",
+    reason="The trigger raised.",
+    output="got: ZeroDivisionError",
+)
+
+
+def vote(question="correctness", verdict="stands", model="openai/judge", **fields):
+    fields = {
+        "reason": f"{question} was weighed",
+        "citations": [Citation(file="prices.py", line=2, quote="total = sum(prices)")],
+        "basis": Basis(snapshot="s", symbol_digest="d1"),
+        **fields,
+    }
+    return Vote(question=question, verdict=verdict, model=model, **fields)
+
+
+def shard(name="shop", state="dry", lines=100, lenses_left=()):
+    return ev.ShardCoverage(
+        name=name,
+        area="shop",
+        files=["prices.py"],
+        lines=lines,
+        state=state,
+        lenses_read=["domain"],
+        lenses_left=lenses_left,
+    )
+
+
+class Story:
+    def __init__(self, root, home):
+        root.mkdir(exist_ok=True)
+        (root / "prices.py").write_text(PRICES)
+        self.root = root
+        self.workspace = Workspace.find(str(root), home=Home(home, home))
+        self.workspace.prepare()
+        self.ledger = self.workspace.ledger
+        self.branch = self.workspace.checkout.branch
+        self.snapshot = self.workspace.snapshots.take(root).id
+        self.run = new_run_id()
+        self.pending = []
+
+    def add(self, *events):
+        self.pending += [ev.Entry(datetime.now(UTC), self.run, self.branch, e) for e in events]
+
+    def save(self):
+        self.ledger.append(self.pending)
+        self.pending = []
+
+    def start(self, **fields):
+        self.run = new_run_id()
+        usual = {
+            "command": "run",
+            "snapshot": self.snapshot,
+            "commit": None,
+            "finder": "anthropic/reader",
+            "verifiers": ["openai/judge"],
+            "policy": "escalate",
+            "budget": 5,
+        }
+        self.add(ev.RunStarted(**usual | fields))
+
+    def finish(self, outcome="dry", **fields):
+        usual = {
+            "reason": "every shard is dry",
+            "cut_short": False,
+            "interrupted": False,
+            "shards": [shard()],
+            "skips": [],
+            "problems": [],
+        }
+        self.add(ev.RunFinished(outcome=outcome, **usual | fields))
+        self.save()
+
+    def place(self, **fields):
+        usual = {"file": "prices.py", "line": 3, "symbol": "mean", "symbol_digest": "d1"}
+        return Place(snapshot=self.snapshot, text="return total / len(prices)", **usual | fields)
+
+    def find(self, id, status="confirmed", votes=None, reason="", **fields):
+        found = {"family": id, "round": 1, "lens": "domain", "author": "Ada"}
+        found = {name: fields.pop(name, usual) for name, usual in found.items()}
+        usual = {
+            "severity": "HIGH",
+            "title": f"Title of {id}",
+            "file": "prices.py",
+            "line": 3,
+            "description": "An empty cart divides by zero.",
+            "evidence": "return total / len(prices)",
+        }
+        claim = Claim(**usual | fields)
+        votes = [vote(), vote("reproducibility")] if votes is None else votes
+        place = self.place(file=claim.file, line=claim.line)
+        self.add(
+            ev.Found(
+                finding=id,
+                candidate=f"{self.run}.{id}",
+                claim=claim,
+                place=place,
+                shard="shop",
+                finder="anthropic/reader",
+                **found,
+            ),
+            *(ev.Voted(finding=id, vote=each) for each in votes),
+        )
+        self.status(id, status, reason, range(len(votes)))
+
+    def status(self, id, status, reason="", votes=None):
+        self.add(ev.StatusSet(finding=id, status=status, reason=reason, votes=votes))
+
+    def read(self, round=1, lens="domain"):
+        where = {"snapshot": self.snapshot, "shard": "shop", "shard_digest": "x"}
+        self.add(ev.Read(key=lens, round=round, lens=lens, model="m", claims=[], **where))
+
+    def call(self, cost, lens="domain", model="anthropic/reader", **fields):
+        usual = {"role": "find", "work": "w", "round": 1, "input_tokens": 1000, "seconds": 1}
+        self.add(ev.Called(cost=cost, lens=lens, model=model, **usual | fields))
+
+    def tell(self):
+        """One dry run, with a finding of most kinds."""
+        self.start()
+        for number, lens in enumerate(["domain", "crash", "siblings"], 1):
+            self.read(number, lens)
+            self.call(0.5, lens)
+        proof = [vote(), vote("reproducibility", reproduction=SHOWN)]
+        self.find("F-aa01", votes=proof, title="빈 장바구니 crashes checkout")
+        self.find("F-aa02", family="F-aa01", round=3, lens="siblings", line=2)
+        self.find("F-bb01", severity="MED")
+        split = [vote(verdict="refuted"), vote("reproducibility")]
+        self.find("F-cc01", "disputed", split, "correctness objects: callers\ncheck first")
+        self.find("F-dd01", "refuted", [vote(verdict="refuted")])
+        self.find("F-ee01", "noted", [], severity="LOW")
+        self.finish()
+        return self
