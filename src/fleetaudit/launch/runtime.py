@@ -1,0 +1,147 @@
+"""The surroundings in which Prefect may be imported and flows may be called."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, chdir, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import httpx
+
+from fleetaudit.domain.text import one_line
+from fleetaudit.errors import UsageError
+from fleetaudit.home import Home
+from fleetaudit.launch.server import NO_TELEMETRY, find_lasting_server, temporary_server
+
+ANSWER_SECONDS = 15
+LOGS_TO_API_ONLY = {
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_HANDLERS_DEBUG_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_EXTRA_LOGGERS": "fleetaudit",
+    "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
+}
+
+
+@dataclass(frozen=True)
+class Runtime:
+    server: Literal["configured", "served", "temporary"]
+    api_url: str  # fit to show: without any password in it
+
+
+@contextmanager
+def prefect_runtime(home: Home, *, meanwhile: Callable[[], object] = object) -> Iterator[Runtime]:
+    """Import Prefect and call flows only inside this, with paths made absolute beforehand.
+
+    Prefect reads settings and imports code from the current folder, so that is an empty one here.
+    The server is the user's own, else that of `fleetaudit serve`, else a temporary one;
+    `meanwhile` is called while it starts.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(_environment(NO_TELEMETRY | LOGS_TO_API_ONLY | _prefect_paths(home)))
+        empty = stack.enter_context(tempfile.TemporaryDirectory(prefix="fleetaudit-"))
+        stack.enter_context(chdir(empty))
+
+        def prepare() -> None:
+            from prefect import flow  # noqa: F401 (the slow part of Prefect's import)
+
+            meanwhile()
+
+        if configured := _read_settings():
+            runtime = Runtime("configured", configured)
+        elif served := find_lasting_server(home):
+            stack.enter_context(_environment(served.client_environment()))
+            runtime = Runtime("served", served.api_url)
+        else:
+            temporary = stack.enter_context(temporary_server(home, prepare))
+            stack.enter_context(_environment(temporary.client_environment()))
+            runtime = Runtime("temporary", temporary.api_url)
+        _read_settings()
+        if runtime.server != "temporary":
+            _check_server(runtime)
+            prepare()
+        logging.getLogger("fleetaudit").setLevel(logging.INFO)
+        stack.callback(_send_last_reports)
+        yield runtime
+
+
+def _prefect_paths(home: Home) -> dict[str, str]:
+    """Prefect's state goes under our home, but the user's profiles still count."""
+    theirs = Path(os.environ.get("PREFECT_HOME") or "~/.prefect")
+    profiles = Path(os.environ.get("PREFECT_PROFILES_PATH") or theirs / "profiles.toml")
+    return {
+        "PREFECT_HOME": str(home.folder("prefect")),
+        "PREFECT_PROFILES_PATH": str(profiles.expanduser().resolve()),
+    }
+
+
+def _read_settings() -> str | None:
+    """Make Prefect read its settings anew. Returns the address of the server that they name."""
+    try:
+        from prefect.context import refresh_global_settings_context
+        from prefect.settings import get_current_settings
+
+        refresh_global_settings_context()
+        url = get_current_settings().api.url
+        return str(httpx.URL(url).copy_with(userinfo=b"")) if url else None
+    except (ValueError, httpx.InvalidURL) as error:
+        raise UsageError(
+            f"Prefect's settings are not valid: {one_line(str(error))}\n"
+            "Check the PREFECT_* variables and your Prefect profile."
+        ) from error
+
+
+def _check_server(runtime: Runtime) -> None:
+    from prefect.client.orchestration import get_client
+    from prefect.settings import temporary_settings
+
+    impatient = temporary_settings(
+        {
+            "client.max_retries": 0,
+            "client.server_version_check_enabled": False,
+            "api.request_timeout": ANSWER_SECONDS,
+        }
+    )
+    try:
+        with impatient, get_client(sync_client=True) as client:
+            client.read_flows(limit=1)
+    except (httpx.HTTPError, ValueError) as error:
+        status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
+        if status in (401, 403):
+            raise UsageError(
+                f"The Prefect server at {runtime.api_url} refuses the password (HTTP {status}). "
+                "Set PREFECT_API_AUTH_STRING to its user:password, or PREFECT_API_KEY for Cloud."
+            ) from error
+        remedy = (
+            "Start `fleetaudit serve` again, or stop it."
+            if runtime.server == "served"
+            else "Start it, or check PREFECT_API_URL (in the environment or your Prefect profile), "
+            "which usually ends in /api. Without it, fleetaudit starts a server of its own."
+        )
+        reason = f"HTTP {status}" if status else one_line(str(error))
+        raise UsageError(
+            f"No Prefect server answers at {runtime.api_url} ({reason}). {remedy}"
+        ) from error
+
+
+def _send_last_reports() -> None:
+    """Task runs and logs are sent in the background, and need the server to be still there."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    EventsWorker.drain_all()
+    APILogWorker.drain_all()
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in values if name in os.environ}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name in values:
+            os.environ.pop(name, None)
+        os.environ.update(before)
