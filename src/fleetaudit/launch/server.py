@@ -49,7 +49,7 @@ class Server:
 
     def client_environment(self) -> dict[str, str]:
         """The variables that lead Prefect's client here, and never through a proxy."""
-        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+        direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         return {
             "PREFECT_API_URL": self.api_url,
             "PREFECT_API_AUTH_STRING": f"{USER}:{self.password}",
