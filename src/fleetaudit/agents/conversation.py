@@ -92,9 +92,11 @@ async def _converse_in(style: Style, gateway: Gateway, job: Job[Answer]) -> Answ
     system = job.system
     if style is Style.ANSWER_TOOL:
         tools = [*tools, tool_definition(ANSWER_TOOL, job.answer)]
-        system += f"\nGive your final answer by calling {ANSWER_TOOL}."
+        system += f"\nWhen you are done, call {ANSWER_TOOL} with your {schema['title']}."
     elif style is not Style.SCHEMA_AND_TOOLS:
-        system += f"\nYou have no tools. Answer with JSON alone, in this schema:\n{json.dumps(schema)}"
+        system += (
+            f"\nYou have no tools. Answer with JSON alone, in this schema:\n{json.dumps(schema)}"
+        )
     native = schema if style in (Style.SCHEMA_AND_TOOLS, Style.SCHEMA_ONLY) else None
     prefix = digest(job.model.name, system, tools, job.shared) if job.tools else ""
     blocks = [{"type": "text", "text": text} for text in (job.shared, job.task)]

@@ -154,7 +154,9 @@ def _read(view: View, asked: Read) -> Result:
     if not (path := view.snapshot.resolve(asked.path)):
         folder = asked.path.strip("./")
         inside = [spelled(path) for path in view.snapshot.files if path.startswith(folder)]
-        return Result("\n".join(["No such file." + " These start so:" * bool(inside), *inside[:60]]))
+        return Result(
+            "\n".join(["No such file." + " These start so:" * bool(inside), *inside[:60]])
+        )
     lines, start = view.lines(path), max(asked.start, 1)
     end = min(asked.end, start + MAX_LINES - 1, len(lines))
     if start > end:
@@ -178,7 +180,9 @@ def _grep(view: View, asked: Grep) -> Result:
         shown.append(f"{number}|{view.lines(path)[number - 1].strip()[:200]}")
     if len(matches) > MAX_MATCHES:
         shown.append("[more matches; narrow the pattern or the glob]")
-    return Result("\n".join(shown) or f"No match in {'any file' if paths else 'the glob: it is empty'}.")
+    return Result(
+        "\n".join(shown) or f"No match in {'any file' if paths else 'the glob: it is empty'}."
+    )
 
 
 def _find_symbol(view: View, name: str) -> Result:

@@ -59,6 +59,7 @@ class Fault(Enum):
     """A bad key, no credit or no such model: every later call would fail too."""
     UNSUPPORTED = auto()
     """The model takes no schema, or no tools."""
+    TOO_LONG = auto()
     REJECTED = auto()
 
 
@@ -78,6 +79,13 @@ class WorkFailure(Exception):
     def __init__(self, message: str, *, lasting: bool = True, retry: bool = True) -> None:
         super().__init__(message)
         self.lasting, self.retry = lasting, retry
+
+
+class PromptTooLong(WorkFailure):
+    """The model cannot hold the prompt. Asking again will not help; a smaller shard may."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, retry=False)
 
 
 class Stopped(Exception):

@@ -22,6 +22,7 @@ from fleetaudit.gateway.calls import (
     ANSWER_TOOL,
     Fault,
     Json,
+    PromptTooLong,
     ProviderError,
     Reply,
     Request,
@@ -79,7 +80,9 @@ class Gateway:
         )
         try:
             async with self._first_alone(request.prefix):
-                reply: Reply = await patiently(self._call, request, len(text.encode(errors="replace")))
+                reply: Reply = await patiently(
+                    self._call, request, len(text.encode(errors="replace"))
+                )
         except ProviderError as error:
             if error.fault is Fault.UNSUPPORTED:
                 raise
@@ -142,6 +145,8 @@ class Gateway:
                 self.halted = self.halted or str(error)
         if error.fault is Fault.SET_UP:
             return Stopped(str(error))
+        if error.fault is Fault.TOO_LONG:
+            return PromptTooLong(str(error))
         retry = error.transient and not self.halted
         return WorkFailure(str(error), lasting=not error.transient, retry=retry)
 

@@ -21,7 +21,14 @@ VENDORS = {
     "gemini": ("gemini/gemini-4-neon", ("GEMINI_API_KEY", "GOOGLE_API_KEY")),
     "deepseek": ("deepseek/deepseek-v4-pro", ("DEEPSEEK_API_KEY",)),
 }
-SELF_HOSTED = {"hosted_vllm", "litellm_proxy", "llamafile", "lm_studio", "ollama_chat", "openai_like"}
+SELF_HOSTED = {
+    "hosted_vllm",
+    "litellm_proxy",
+    "llamafile",
+    "lm_studio",
+    "ollama_chat",
+    "openai_like",
+}
 NO_KEY = """No model key is set.
 Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or DEEPSEEK_API_KEY, or name a local model with --finder.
 `fleetaudit demo` shows a whole audit and needs no key."""  # noqa: E501
@@ -61,7 +68,8 @@ class Model:
         return (
             (tokens.input - tokens.cached - tokens.written) * fresh
             + tokens.cached * (self._rate("cache_read_input_token_cost", tokens.input) or fresh)
-            + tokens.written * (self._rate("cache_creation_input_token_cost", tokens.input) or fresh)
+            + tokens.written
+            * (self._rate("cache_creation_input_token_cost", tokens.input) or fresh)
             + tokens.output * self._rate("output_cost_per_token", tokens.input)
         )
 
@@ -69,9 +77,8 @@ class Model:
         """Long prompts are dearer on some models."""
         tiers = {0: self.listing.get(name) or 0.0}
         for key, rate in self.listing.items():
-            if key.startswith(name) and (tier := re.search(r"_above_(\d+)k_tokens$", key)):
-                if tier.start() == len(name):
-                    tiers[int(tier[1]) * 1000 + 1] = rate
+            if tier := re.fullmatch(rf"{name}_above_(\d+)k_tokens", key):
+                tiers[int(tier[1]) * 1000 + 1] = rate
         return float(tiers[max(start for start in tiers if start <= prompt_tokens)])
 
 
@@ -88,7 +95,9 @@ class Roster:
         return self.verifiers[question_number % len(self.verifiers)]
 
 
-def choose(settings: Settings, author_vendor: str | None = None, *, keyless: bool = False) -> Roster:
+def choose(
+    settings: Settings, author_vendor: str | None = None, *, keyless: bool = False
+) -> Roster:
     """Once any model is named, no other is added. `keyless` is for a forecast."""
     if named := [name for name in (settings.finder, *settings.verifier) if name]:
         finder = lookup(named[0])
@@ -108,8 +117,10 @@ def choose(settings: Settings, author_vendor: str | None = None, *, keyless: boo
 
 def lookup(name: str) -> Model:
     listings = _price_list()
-    prefix, _, rest = name.partition("/")
-    if rest and prefix in SELF_HOSTED | {each.get("litellm_provider") for each in listings.values()}:
+    prefix, _, rest = name.replace("/responses/", "/").partition("/")
+    if rest and prefix in SELF_HOSTED | {
+        each.get("litellm_provider") for each in listings.values()
+    }:
         bare = listings.get(rest, {})
         same_vendor = bare.get("litellm_provider") == prefix
         return Model(name, prefix, listings.get(name) or (bare if same_vendor else {}))
@@ -121,6 +132,11 @@ def lookup(name: str) -> Model:
         f"Unknown model {name!r}. {hint}"
         "Name a new or local model with its provider, as in openai/NAME or ollama_chat/NAME."
     )
+
+
+def context_of(model: Model) -> int | None:
+    """How many tokens one call can hold, if that is known."""
+    return model.context
 
 
 def has_key(vendor: str) -> bool:
@@ -139,4 +155,6 @@ def _price_list() -> dict[str, dict[str, Any]]:
     assert spec and spec.origin
     path = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
     listings = json.loads(path.read_bytes())
-    return {name: each for name, each in listings.items() if each.get("mode") in ("chat", "responses")}
+    return {
+        name: each for name, each in listings.items() if each.get("mode") in ("chat", "responses")
+    }

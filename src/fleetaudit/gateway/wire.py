@@ -111,7 +111,7 @@ def _explain(model: Model, error: Any) -> ProviderError:
     if status == 408:
         return fault(Fault.TIMEOUT, "timed out")
     if TOO_LONG.search(text):
-        return fault(Fault.REJECTED, "cannot hold the prompt; lower the shard_tokens setting")
+        return fault(Fault.TOO_LONG, "cannot hold the prompt")
     if status and 400 <= status < 500:
         kind = Fault.UNSUPPORTED if UNSUPPORTED.search(text) else Fault.REJECTED
         return fault(kind, "rejected the request")

@@ -1,0 +1,1 @@
+from tests.gateway.rig import no_real_provider, rig, runner  # noqa: F401
