@@ -268,7 +268,7 @@ def _from_sarif(sarif: _Log, name: str) -> list[Claim]:
 
 def _from_result(run: _Run, result: _Result) -> Claim:
     component, rule = _rule_of(run.tool, result)
-    about = rule.full_description.text or rule.short_description.text
+    about = rule.short_description.text or rule.full_description.text
     said = _text_of(result.message, component, rule).strip() or about or rule.id or "No message"
     title, _, rest = said.partition("\n")
     is_heading = len(title) <= MAX_TITLE and rest.startswith(("\n", "\r\n"))
