@@ -63,6 +63,9 @@ class Settings(TreeSettings):
     finder: str | None = Field(None, description="The model that reads, by its litellm name.")
     verifier: Names = Field([], description="The models that vote, one for each question in turn.")
     budget: Dollars = Field(5.0, description="The most that one run may spend, in US dollars.")
+    monthly_budget: Dollars | None = Field(
+        None, description="The most that one project's runs may spend in a calendar month."
+    )
     token_limit: int | None = Field(
         None, gt=0, description="The most tokens in one run for models with no known price."
     )

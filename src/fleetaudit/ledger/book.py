@@ -25,6 +25,7 @@ class FindingBook:
     def __init__(self, ledger: Ledger, branch: str) -> None:
         self.branch = branch
         self.everywhere: dict[str, Finding] = {}
+        self._ever_in: defaultdict[str, set[str]] = defaultdict(set)
         for entry in ledger.read(KINDS):
             self.apply(entry)
 
@@ -33,6 +34,13 @@ class FindingBook:
 
     def __getitem__(self, finding_id: str) -> Finding:
         return self.everywhere[finding_id]
+
+    def in_file(self, path: str) -> list[Finding]:
+        """The grounded findings in one file, from top to bottom."""
+        found = (self[finding_id] for finding_id in self._ever_in.get(path, ()))
+        here = (each for each in found if each.on_branch and each.place.file == path)
+        grounded = (each for each in here if each.standing is not Status.UNGROUNDED)
+        return sorted(grounded, key=lambda finding: (finding.place.line, finding.id))
 
     def ranked(self) -> list[Finding]:
         return sorted(self, key=Finding.rank)
@@ -60,6 +68,7 @@ class FindingBook:
         event, here = entry.event, entry.branch == self.branch
         match event:
             case ev.Found():
+                self._ever_in[event.place.file].add(event.finding)
                 self.everywhere[event.finding] = Finding(
                     id=event.finding,
                     claim=event.claim,
@@ -83,6 +92,7 @@ class FindingBook:
                 finding = self[event.finding]
                 finding.on_branch = event.place is not None
                 finding.place = event.place or finding.place
+                self._ever_in[finding.place.file].add(finding.id)
             case ev.VoteRequested():
                 finding = self[event.finding]
                 finding.vote_requested = True
