@@ -114,7 +114,7 @@ def _rule(lens: str) -> Json:
         ),
         "help": _text(
             "`fleetaudit show ID` prints the votes and the reproduction, and `fleetaudit brief ID` "
-            "a hand-off for whoever fixes it. If it is no bug: `fleetaudit decide ID dismiss`."
+            "a hand-off. If it is no bug: `fleetaudit decide ID dismiss --why false`."
         ),
         "properties": {"tags": ["security" if lens == "security" else "correctness"]},
     }
