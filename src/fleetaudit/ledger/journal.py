@@ -5,14 +5,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from fleetaudit.ledger.events import Entry, Event
-from fleetaudit.ledger.store import Ledger, LedgerError
+from fleetaudit.ledger.store import Ledger
 
 
 class Journal:
     def __init__(self, ledger: Ledger, run: str, branch: str) -> None:
         self.ledger, self.run, self.branch = ledger, run, branch
         self.listeners: list[Callable[[Entry], None]] = []
-        self.error: LedgerError | None = None
+        self.error: Exception | None = None
         self._queued: list[Entry] = []
         self._guard = threading.Lock()
         self._writer: threading.Thread | None = None
@@ -44,7 +44,7 @@ class Journal:
             try:
                 self.ledger.append(batch)
                 self.error = None
-            except LedgerError as error:
+            except Exception as error:  # raised again by flush; a dead thread would say nothing
                 with self._guard:
                     # Kept in order for the next try: space may be freed, or a lock released.
                     self._queued[:0] = batch

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import duckdb
 from filelock import FileLock, Timeout
+from pydantic_core import PydanticSerializationError
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from fleetaudit.domain.text import digest
@@ -18,7 +18,9 @@ from fleetaudit.errors import UsageError
 from fleetaudit.ledger.events import Entry, Event
 
 FORMAT = 1
-LOCK_WAIT_S = 60
+READ_WAIT_S = 15
+WRITE_WAIT_S = 60
+VIEWS = Path(__file__).with_name("views.sql").read_text(encoding="utf-8")
 CONFIG: dict[str, Any] = {
     "storage_compatibility_version": "v1.4.0",  # so that older DuckDB clients can open it
     "autoinstall_known_extensions": False,
@@ -63,8 +65,7 @@ class Ledger:
 
     def prepare(self) -> None:
         """Create the ledger, or bring its views up to date."""
-        views = files("fleetaudit.ledger").joinpath("views.sql").read_text(encoding="utf-8")
-        with self._errors(), self._turn():
+        with self._errors(), self._turn(WRITE_WAIT_S):
             if not self.exists():
                 draft = self.path.with_suffix(".draft")
                 for leftover in (draft, draft.with_suffix(".draft.wal")):
@@ -72,10 +73,8 @@ class Ledger:
                 with duckdb.connect(draft, config=CONFIG) as connection:
                     connection.execute(f"{TABLES} INSERT INTO meta VALUES ({FORMAT}, '')")
                 draft.replace(self.path)
-        if self.query("SELECT views FROM meta") != [{"views": digest(views)}]:
-            with self._connect(read_only=False) as connection:
-                connection.execute(views)
-                connection.execute("UPDATE meta SET views = ?", [digest(views)])
+        with self._connect(read_only=False):
+            pass
 
     @contextmanager
     def steady(self, *, read_only: bool = True) -> Iterator["Ledger"]:
@@ -93,7 +92,7 @@ class Ledger:
                 entry.run,
                 entry.branch,
                 type(entry.event).__name__,
-                entry.event.model_dump_json(),
+                _body(entry.event),
             ]
             for number, entry in enumerate(entries, 1)
         ]
@@ -131,37 +130,67 @@ class Ledger:
             columns = [column[0] for column in result.description]
             return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 
-    def _turn(self) -> FileLock:
+    def _turn(self, seconds: float) -> FileLock:
         """Our own processes and threads queue on a side file; DuckDB's lock does not wait."""
-        return FileLock(self.path.with_suffix(".lock"), timeout=LOCK_WAIT_S)
+        return FileLock(self.path.with_suffix(".lock"), timeout=seconds, poll_interval=0.005)
 
     @contextmanager
     def _connect(self, *, read_only: bool) -> Iterator[duckdb.DuckDBPyConnection]:
         if self._held:
             yield self._held
             return
+        seconds = READ_WAIT_S if read_only else WRITE_WAIT_S
         patiently = Retrying(
-            retry=retry_if_exception(lambda error: "Could not set lock" in str(error)),
+            retry=retry_if_exception(_is_locked),
             wait=wait_random(0.02, 0.2),
-            stop=stop_after_delay(LOCK_WAIT_S),
+            stop=stop_after_delay(seconds),
             reraise=True,
         )
         with (
             self._errors(),
-            self._turn(),
+            self._turn(seconds),
             patiently(duckdb.connect, self.path, read_only, CONFIG) as connection,
         ):
-            [(found,)] = connection.execute("SELECT format FROM meta").fetchall()
-            if found > FORMAT:
-                raise LedgerError(
-                    f"{self.path} has format {found}, and this fleetaudit reads up to {FORMAT}. "
-                    "Upgrade fleetaudit; the ledger was not changed."
-                )
+            self._check(connection, read_only)
             yield connection
+
+    def _check(self, connection: duckdb.DuckDBPyConnection, read_only: bool) -> None:
+        """Refuse a newer format, and replace the views that another version left."""
+        try:
+            [meta] = connection.execute("FROM meta").fetchall()
+        except (duckdb.CatalogException, ValueError) as error:
+            raise LedgerError(f"{self.path} is not a ledger. Move it away.") from error
+        if meta[0] > FORMAT:
+            raise LedgerError(
+                f"{self.path} has format {meta[0]}, and this fleetaudit reads up to {FORMAT}. "
+                "Upgrade fleetaudit; the ledger was not changed."
+            )
+        if meta[1] == digest(VIEWS):
+            return
+        if read_only:
+            connection.execute(VIEWS.replace("REPLACE VIEW", "REPLACE TEMP VIEW"))
+        else:
+            connection.execute(f"BEGIN; {VIEWS} UPDATE meta SET views = '{digest(VIEWS)}'; COMMIT")
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
-        except (duckdb.OperationalError, duckdb.FatalException, Timeout, OSError) as error:
-            raise LedgerError(f"Cannot use the ledger {self.path}: {error}") from error
+        except (duckdb.OperationalError, duckdb.FatalException, OSError) as error:
+            remedy = (
+                "Close the program that has it open, such as a DuckDB shell, and try again."
+                if _is_locked(error)
+                else "Check its permissions and the free space; if it is damaged, move it away."
+            )
+            raise LedgerError(f"Cannot use the ledger {self.path}: {error}\n{remedy}") from error
+
+
+def _is_locked(error: BaseException) -> bool:
+    return isinstance(error, Timeout) or "Could not set lock" in str(error)
+
+
+def _body(event: Event) -> str:
+    try:
+        return event.model_dump_json()
+    except PydanticSerializationError:  # half a surrogate pair, as a model's JSON may hold
+        return json.dumps(event.model_dump(), ensure_ascii=False).encode(errors="replace").decode()

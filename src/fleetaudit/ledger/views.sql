@@ -1,3 +1,5 @@
+-- DuckDB 1.4 must be able to run these too. As stored by a later one, it cannot run if().
+-- A NULL cost is unknown, and so is any total that includes one.
 CREATE OR REPLACE VIEW calls AS
 SELECT "at", run, branch, body ->> 'role' AS role, body ->> 'model' AS model,
     body ->> 'work' AS work, (body ->> 'round')::INTEGER AS round, body ->> 'lens' AS lens,
@@ -15,11 +17,13 @@ SELECT started.run, started.branch, started."at" AS started_at, finished."at" AS
     started.body ->> 'commit' AS "commit", started.body ->> 'finder' AS finder,
     (started.body -> 'verifiers')::VARCHAR[] AS verifiers,
     finished.body ->> 'outcome' AS outcome, finished.body ->> 'reason' AS reason,
-    coalesce(spent.calls, 0) AS calls, spent.cost
+    coalesce(spent.calls, 0) AS calls, CASE WHEN spent.calls IS NULL THEN 0 ELSE spent.cost END AS cost
 FROM (FROM events WHERE kind = 'RunStarted') AS started
 LEFT JOIN (FROM events WHERE kind = 'RunFinished') AS finished USING (run)
-LEFT JOIN (SELECT run, count(*) AS calls, sum(cost) AS cost FROM calls GROUP BY run) AS spent
-    USING (run);
+LEFT JOIN (
+    SELECT run, count(*) AS calls, CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost
+    FROM calls GROUP BY run
+) AS spent USING (run);
 
 CREATE OR REPLACE VIEW rounds AS
 SELECT "at" AS finished_at, run, branch, (body ->> 'round')::INTEGER AS round,
@@ -53,7 +57,7 @@ FROM events WHERE kind = 'Found';
 
 CREATE OR REPLACE VIEW findings AS
 WITH places AS (
-    SELECT branch, body ->> 'finding' AS id, arg_max(body -> 'place', seq) AS place
+    SELECT branch, body ->> 'finding' AS id, arg_max_null(body -> 'place', seq) AS place
     FROM events WHERE kind IN ('Found', 'Placed') GROUP BY ALL
 ), severities AS (
     SELECT id, arg_min(severity, list_position(['HIGH', 'MED', 'LOW'], severity)) AS severity
@@ -119,7 +123,9 @@ LEFT JOIN (
     SELECT lens, count(DISTINCT id) AS confirmed
     FROM findings WHERE status IN ('confirmed', 'half-fixed', 'fixed') GROUP BY lens
 ) USING (lens)
-LEFT JOIN (SELECT lens, sum(cost) AS cost FROM calls GROUP BY lens) USING (lens);
+LEFT JOIN (
+    SELECT lens, CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost FROM calls GROUP BY lens
+) USING (lens);
 
 -- Each verifier's last vote on a finding that a person called true or false.
 CREATE OR REPLACE VIEW judged_votes AS

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Status
 from fleetaudit.reports import wording
+from fleetaudit.reports.detail import Case
 from fleetaudit.reports.inert import block, code, prose
 from fleetaudit.reports.summary import Summary
 from fleetaudit.sandbox.reproduce import regression_test
@@ -15,11 +16,16 @@ NOT_BUGS = (Status.REFUTED, Status.UNGROUNDED, Status.DISMISSED)
 
 def as_brief(summary: Summary, finding: Finding, runtimes: Sequence[Runtime] = ()) -> str:
     """`runtimes` are the team's, if it has any besides the built-in ones."""
+    case = Case(finding, summary.siblings(finding), summary.excerpt(finding))
+    return hand_off(case, runtimes or load_runtimes())
+
+
+def hand_off(case: Case, runtimes: Sequence[Runtime]) -> str:
     parts = [
-        *_claim(summary, finding),
-        *_verdicts(finding),
-        *_siblings(summary.siblings(finding)),
-        *_test(finding, runtimes or load_runtimes()),
+        *_claim(case.finding, case.excerpt),
+        *_verdicts(case.finding),
+        *_siblings(case.siblings),
+        *_test(case.finding, runtimes),
         "## When it is fixed",
         "Run `fleetaudit reverify`. It looks for a half-fix, for siblings left behind, and for "
         "what the change broke.",
@@ -27,7 +33,7 @@ def as_brief(summary: Summary, finding: Finding, runtimes: Sequence[Runtime] = (
     return "\n\n".join(parts) + "\n"
 
 
-def _claim(summary: Summary, finding: Finding) -> Iterator[str]:
+def _claim(finding: Finding, excerpt: list[tuple[int, str]]) -> Iterator[str]:
     claim, place = finding.claim, finding.place
     yield f"# {finding.id}: {prose(claim.title)}"
     facts = filter(None, [claim.severity, finding.status, wording.grade(finding)])
@@ -41,8 +47,8 @@ def _claim(summary: Summary, finding: Finding) -> Iterator[str]:
     yield prose(claim.description, 20_000)
     yield "## Evidence"
     yield block(claim.evidence)
-    if excerpt := summary.excerpt(finding):
-        yield f"In snapshot {code(summary.started.snapshot)}:"
+    if excerpt:
+        yield "As it stood in the latest run:"
         yield block("\n".join(wording.marked(excerpt, place.line)))
 
 

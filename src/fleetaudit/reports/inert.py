@@ -10,7 +10,7 @@ from fleetaudit.domain.text import one_line, printable
 
 _WORD = re.compile(r"""[("']*`(?P<quoted>[^`]+)`[)"'.,;:!?]*(?!\S)|\S+""")
 _PLAIN = re.compile(r"""[("']*[^\W_]+(?:(?:[-'\u2019,/]|\.(?=\d))[^\W_]+)*[)"'.,;:!?%…]*|[—…]""")
-_REFERENCE = re.compile(r"(?i)\bgh-\d|\bwww\.|\b[0-9a-f]{7,40}\b")
+_REFERENCE = re.compile(r"(?i)gh-\d|www\.|\b[0-9a-f]{7,40}\b")
 
 
 def prose(text: str, limit: int = 2000) -> str:

@@ -3,10 +3,19 @@
 from dataclasses import asdict
 from typing import Any
 
+from pydantic_core import to_json
+
 from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.text import CONTROLS
 from fleetaudit.ledger.figures import Usage
 from fleetaudit.reports import wording
 from fleetaudit.reports.summary import Summary
+
+
+def json_text(document: object) -> str:
+    """Readable in any language, with nothing in it that a terminal obeys."""
+    text = to_json(document, indent=2).decode()
+    return CONTROLS.sub(lambda match: f"\\u{ord(match[0]):04x}", text) + "\n"
 
 
 def as_json(summary: Summary) -> dict[str, Any]:

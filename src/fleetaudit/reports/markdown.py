@@ -9,8 +9,8 @@ from fleetaudit.reports import wording
 from fleetaudit.reports.inert import block, code, prose
 from fleetaudit.reports.summary import Summary, by_family
 
-# GitHub takes 65,536 characters. The sections' rooms add up to 59,000, and the rest is bounded.
-ROOM_FOR_BUGS = 27_000
+# GitHub takes 65,536 characters. The sections' rooms add up to 56,000, and the rest is bounded.
+ROOM_FOR_BUGS = 24_000
 ROOM_FOR_DISPUTES = 8_000
 ROOM_FOR_OTHERS = 2_400
 TOP = 10

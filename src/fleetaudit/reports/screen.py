@@ -1,9 +1,13 @@
 """Writing to a terminal. Text is never read as markup, and its control characters are shown."""
 
+import io
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 from rich.padding import Padding
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -12,13 +16,15 @@ from fleetaudit.domain.text import one_line, printable
 
 class Screen:
     def __init__(self) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack Korean
         self.console = Console(markup=False, emoji=False, highlight=False)
 
     def line(self, *pieces: str | tuple[str, str]) -> None:
         """Pieces of text, some with a style. Never wrapped, so that it can be copied or piped."""
         styled = [(piece, "") if isinstance(piece, str) else piece for piece in pieces]
-        text = Text.assemble(*((printable(words), style) for words, style in styled))
-        self.console.print(text, soft_wrap=True)
+        segments = [Segment(printable(words), Style.parse(style)) for words, style in styled]
+        self.console.print(Segments([*segments, Segment.line()]), crop=False)
 
     def heading(self, title: str) -> None:
         self.line()
@@ -27,6 +33,11 @@ class Screen:
     def paragraph(self, text: str, indent: int = 0, style: str = "") -> None:
         wrapped = Text(printable(text), style)
         self.console.print(Padding(wrapped, (0, 0, 0, indent), expand=False))
+
+    def block(self, text: str) -> None:
+        """Code or output, line for line."""
+        for row in text.rstrip().split("\n"):
+            self.line(f"  {row}".rstrip())
 
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         columns = [Column(header, overflow="fold") for header in headers]

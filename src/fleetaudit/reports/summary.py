@@ -8,7 +8,7 @@ from functools import cached_property
 
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Outcome, Severity, Status
-from fleetaudit.domain.text import count, one_line
+from fleetaudit.domain.text import count, one_line, squeezed
 from fleetaudit.errors import UsageError
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger import figures
@@ -148,12 +148,7 @@ class Summary:
 
     def excerpt(self, finding: Finding, context: int = 4) -> list[tuple[int, str]]:
         """Numbered lines around a finding. Empty if the snapshot is gone or lacks its code."""
-        place = finding.place
-        if not self.snapshot or place.gone or place.file not in self.snapshot.files:
-            return []
-        start = max(place.line - context, 1)
-        lines = self.snapshot.lines(place.file)[start - 1 : place.line + context]
-        return list(enumerate(lines, start))
+        return excerpt(self.snapshot, finding, context)
 
     def exit_status(self, fail_on: Severity, new_only: bool) -> int:
         if not self.finished or self.outcome is Outcome.INCOMPLETE:
@@ -165,6 +160,19 @@ class Summary:
         if bugs:
             return 1
         return 3 if self.finished.cut_short else 0
+
+
+def excerpt(snapshot: Snapshot | None, finding: Finding, context: int = 4) -> list[tuple[int, str]]:
+    place = finding.place
+    if not snapshot or place.gone or place.file not in snapshot.files:
+        return []
+    lines = snapshot.lines(place.file)
+    if not 1 <= place.line <= len(lines):
+        return []
+    if place.intact and squeezed(place.text) not in squeezed(lines[place.line - 1]):
+        return []  # placed in another snapshot, as an imported finding is
+    start = max(place.line - context, 1)
+    return list(enumerate(lines[start - 1 : place.line + context], start))
 
 
 def by_family(findings: Iterable[Finding]) -> list[list[Finding]]:
@@ -208,6 +216,11 @@ def load_summary(workspace: Workspace) -> Summary:
         signoffs=[SignOff(entry.at, entry.event) for entry in signoffs],
         snapshot=workspace.snapshots.load(start.event.snapshot),
     )
+
+
+def latest_snapshot(workspace: Workspace) -> Snapshot | None:
+    start = workspace.ledger.latest(ev.RunStarted, workspace.checkout.branch)
+    return workspace.snapshots.load(start.event.snapshot) if start else None
 
 
 def _no_run(workspace: Workspace) -> UsageError:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Outcome, Severity, Status
 from fleetaudit.domain.text import count, one_line
+from fleetaudit.ledger.events import SignedOff
 from fleetaudit.reports import wording
 from fleetaudit.reports.screen import Screen
 from fleetaudit.reports.summary import Summary, by_family
@@ -111,3 +112,23 @@ def _next_steps(summary: Summary) -> dict[str, str]:
         steps["run"] = "go on; answers already paid for are kept"
     steps["report --format html --output report.html"] = "everything, on one page"
     return steps
+
+
+def print_signoff(summary: Summary, signed: SignedOff) -> None:
+    screen = Screen()
+    commit = f" of commit {signed.commit[:12]}" if signed.commit else ""
+    screen.line((f"{signed.by} signed off snapshot {signed.snapshot}{commit}.", "bold"))
+    screen.line(summary.verdict)
+    for title, ids in (
+        ("Still open", signed.open_bugs),
+        ("Still disputed", signed.disputed),
+        ("Only reasoned: try these on a real device or run", signed.needs_a_real_run),
+    ):
+        if named := set(ids):
+            screen.heading(title)
+            print_findings(screen, grouped([f for f in summary.findings if f.id in named]))
+    screen.line()
+    screen.paragraph(
+        "Reading cannot show timing under load, layout, hardware, or how outside services and "
+        "production data behave. Those need a real run."
+    )

@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import datetime
 
-from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.findings import Decision, Finding
 from fleetaudit.domain.terms import Action, Status
 from fleetaudit.domain.text import count
 from fleetaudit.ledger.figures import Usage
@@ -27,8 +27,12 @@ def status_reason(finding: Finding) -> str:
     dismissal = decision.action is Action.DISMISS
     if finding.status is not (Status.DISMISSED if dismissal else Status.CONFIRMED):
         return finding.reason
-    why = f" as {decision.why}" if decision.why else ""
-    return f"{finding.status}{why} by {decision.by}" + (decision.note and f": {decision.note}")
+    return decided(decision)
+
+
+def decided(decision: Decision) -> str:
+    what = f"dismissed as {decision.why}" if decision.action is Action.DISMISS else "confirmed"
+    return f"{what} by {decision.by}" + (decision.note and f": {decision.note}")
 
 
 def moment(at: datetime) -> str:

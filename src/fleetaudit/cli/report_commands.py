@@ -1,0 +1,97 @@
+"""Commands that report on the whole project."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fleetaudit.cli.ledger_options import Output, Project, emit, find_workspace
+from fleetaudit.domain.terms import Term
+
+if TYPE_CHECKING:
+    from fleetaudit.reports.summary import Summary
+
+commands = typer.Typer()
+
+
+class Format(Term):
+    HTML = "html"
+    SARIF = "sarif"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
+@commands.command()
+def report(
+    format: Annotated[
+        Format | None,
+        typer.Option(case_sensitive=False, help="By default, the file's suffix or markdown."),
+    ] = None,
+    output: Output = None,
+    project: Project = ".",
+) -> None:
+    """Write the report of the latest run."""
+    from fleetaudit.reports.summary import load_summary
+
+    summary = load_summary(find_workspace(project))
+    emit(_rendered(summary, format or _format_of(output)), output)
+
+
+def _format_of(output: Path | None) -> Format:
+    suffixes = [suffix.lower() for suffix in output.suffixes] if output else []
+    return next((each for each in Format if f".{each}" in suffixes), Format.MARKDOWN)
+
+
+def _rendered(summary: "Summary", format: Format) -> str:
+    from fleetaudit.reports.json_report import as_json, json_text
+
+    match format:
+        case Format.HTML:
+            from fleetaudit.reports.html import as_html
+
+            return as_html(summary)
+        case Format.SARIF:
+            from fleetaudit.reports.sarif import as_sarif
+
+            return json_text(as_sarif(summary))
+        case Format.MARKDOWN:
+            from fleetaudit.reports.markdown import as_markdown
+
+            return as_markdown(summary)
+        case Format.JSON:
+            return json_text(as_json(summary))
+
+
+@commands.command()
+def export(output: Output = None, project: Project = ".") -> None:
+    """Write the findings, votes and decisions, for `import` on another machine."""
+    from fleetaudit.ledger.transfer import exported
+    from fleetaudit.reports.json_report import json_text
+
+    emit(json_text(exported(find_workspace(project))), output)
+
+
+@commands.command()
+def lenses(
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Print it as YAML.")] = None,
+    project: Project = ".",
+) -> None:
+    """List the lenses with what each has yielded, or print one."""
+    from fleetaudit.engine.inputs import team_library
+    from fleetaudit.reports.yields import known_lenses, lens_as_yaml, print_lenses
+    from fleetaudit.settings import load_settings
+
+    workspace = find_workspace(project)
+    known = known_lenses(team_library(load_settings(workspace.home)), workspace.ledger)
+    if id is None:
+        print_lenses(known, workspace.ledger)
+    else:
+        emit(lens_as_yaml(known, id))
+
+
+@commands.command()
+def verifiers(project: Project = ".") -> None:
+    """Show each verifier's record against people's decisions, and its interview."""
+    from fleetaudit.reports.yields import print_verifiers
+
+    print_verifiers(find_workspace(project))

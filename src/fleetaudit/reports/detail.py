@@ -1,0 +1,117 @@
+"""One finding in full, for a terminal."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from fleetaudit.domain.findings import Citation, Finding
+from fleetaudit.domain.text import count, one_line
+from fleetaudit.ledger.book import FindingBook
+from fleetaudit.reports import wording
+from fleetaudit.reports.screen import Screen
+from fleetaudit.reports.summary import excerpt, latest_snapshot
+from fleetaudit.reports.terminal import SEVERITY_STYLES
+from fleetaudit.sandbox.result import Reproduction
+from fleetaudit.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Case:
+    finding: Finding
+    siblings: list[Finding]
+    excerpt: list[tuple[int, str]]
+
+
+def load_cases(workspace: Workspace, book: FindingBook, findings: Iterable[Finding]) -> list[Case]:
+    """Needs no run on this machine, since findings may have been imported."""
+    snapshot, families = latest_snapshot(workspace), book.families()
+    return [
+        Case(
+            finding,
+            [member for member in families[finding.family] if member is not finding],
+            excerpt(snapshot, finding),
+        )
+        for finding in findings
+    ]
+
+
+def print_case(case: Case) -> None:
+    screen, finding = Screen(), case.finding
+    _print_claim(screen, case)
+    _print_votes(screen, finding)
+    if reproduction := finding.reproduction:
+        screen.heading(f"Reproduction ({one_line(reproduction.runtime)})")
+        screen.block(reproduction.program)
+        screen.line()
+        print_outcome(screen, reproduction)
+        screen.line(f"To run it again: fleetaudit reproduce {finding.id}")
+    if finding.fix_checks:
+        screen.heading("Checks of fixes")
+    for check in finding.fix_checks:
+        screen.line((check.status, "bold"), (f"  {one_line(check.model)}", "dim"))
+        _print_reasoning(screen, check.reason, check.citations)
+    if case.siblings:
+        screen.heading("The same defect elsewhere")
+    for sibling in case.siblings:
+        screen.line((sibling.id, "cyan"), f"  {one_line(sibling.where)}  {sibling.status}")
+    _print_history(screen, finding)
+
+
+def print_outcome(screen: Screen, reproduction: Reproduction) -> None:
+    screen.line((reproduction.state, "bold"), f": {one_line(reproduction.reason)}")
+    screen.block(reproduction.output)
+
+
+def _print_claim(screen: Screen, case: Case) -> None:
+    finding = case.finding
+    claim, place = finding.claim, finding.place
+    screen.line(
+        (finding.id, "cyan"),
+        (f"  {claim.severity}  ", SEVERITY_STYLES[claim.severity]),
+        (one_line(claim.title), "bold"),
+    )
+    screen.line(one_line(finding.where + (place.symbol and f" in {place.symbol}")))
+    harm = finding.harm and f"harm: {finding.harm}"
+    screen.line(", ".join(filter(None, [finding.status, wording.grade(finding), harm])))
+    if reason := wording.status_reason(finding):
+        screen.paragraph(reason)
+    screen.line()
+    screen.paragraph(claim.description)
+    if case.excerpt:
+        screen.line()
+        for row in wording.marked(case.excerpt, place.line):
+            screen.line((row, "bold red" if row.startswith(">") else ""))
+    if not (case.excerpt and place.intact):
+        screen.heading("Evidence, as it was reported")
+        screen.block(claim.evidence)
+
+
+def _print_votes(screen: Screen, finding: Finding) -> None:
+    if finding.votes:
+        screen.heading("Votes")
+    for vote in finding.counted:
+        screen.line(
+            f"{one_line(vote.question)}: ",
+            (vote.verdict, "bold red" if vote.objects else "bold green"),
+            (f"  {one_line(vote.model)}{'' if vote.calibrated else ', uncalibrated'}", "dim"),
+        )
+        _print_reasoning(screen, vote.reason, vote.citations)
+    if others := len(finding.votes) - len(finding.counted):
+        screen.line((f"Not counted in this status: {count(others, 'other vote')}.", "dim"))
+
+
+def _print_reasoning(screen: Screen, reason: str, citations: Sequence[Citation]) -> None:
+    screen.paragraph(reason, indent=2)
+    for cited in citations:
+        screen.line(("  " + one_line(f"{cited.file}:{cited.line}: {cited.quote}", 300), "dim"))
+
+
+def _print_history(screen: Screen, finding: Finding) -> None:
+    screen.heading("History")
+    if finding.author:
+        screen.line(f"Written by {one_line(finding.author)}.")
+    when = f" in round {finding.round}" if finding.round else ""
+    screen.line(one_line(f"Found by {finding.finder}{when}, through {', '.join(finding.lenses)}."))
+    for at, _, status, reason in finding.history:
+        screen.line((wording.moment(at), "dim"), f"  {status}  {one_line(reason, 200)}".rstrip())
+    if decision := finding.decision:
+        screen.line(one_line(f"Decision: {wording.decided(decision)}"))

@@ -1,0 +1,78 @@
+import random
+import re
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from fleetaudit.decisions import decide, sign_off
+from fleetaudit.domain.findings import Decision
+from fleetaudit.domain.terms import Action, Dismissal, Severity, Status
+from fleetaudit.ledger import events as ev
+from fleetaudit.ledger.book import FindingBook
+from fleetaudit.reports.summary import load_summary
+from tests.ledger.story import Story
+
+MANUAL = (Path(__file__).parents[2] / "docs/ledger.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def story(tmp_path):
+    return Story(tmp_path / "shop", tmp_path / "home")
+
+
+def test_the_manual_names_every_view_and_its_sql_gives_rows(story):
+    story.tell()
+    decide(story.workspace, ["cc01"], Action.DISMISS, Dismissal.FALSE, "Ada")
+    sign_off(story.workspace, load_summary(story.workspace), "Ada")
+    queries = re.findall(r"```sql\n(.*?)```", MANUAL, re.S)
+    assert len(queries) >= 5
+    with duckdb.connect(story.ledger.path, read_only=True) as client:
+        assert [sql for sql in queries if not client.execute(sql).fetchall()] == []
+        views = client.execute("SELECT view_name FROM duckdb_views() WHERE NOT internal").fetchall()
+        [(version,)] = client.execute("SELECT format FROM meta").fetchall()
+    assert set(re.findall(r"(?m)^\| `(\w+)` \|", MANUAL)) == {name for (name,) in views}
+    assert f"format version is {version}" in MANUAL
+
+
+def test_sql_and_the_book_agree_on_any_history(story):
+    chance = random.Random(7)
+    ids = [f"F-{number:04}" for number in range(150)]
+    for id in ids:
+        story.branch = chance.choice(["main", "topic"])
+        story.find(id, "unverified", [], severity="LOW")
+    for _ in range(900):
+        id, digest = chance.choice(ids), chance.choice(["d1", "d2"])
+        story.branch = chance.choice(["main", "topic"])
+        decision = Decision(action=chance.choice(list(Action)), by="Ada", symbol_digest=digest)
+        severity = chance.choice(list(Severity))
+        events = [
+            ev.Placed(
+                finding=id, place=story.place(line=chance.randint(1, 9), symbol_digest=digest)
+            ),
+            ev.Placed(finding=id, place=None),
+            ev.StatusSet(finding=id, status=chance.choice(list(Status))),
+            ev.Decided(finding=id, decision=decision),
+            ev.Merged(finding=id, candidate="", severity=severity, lens="crash"),
+        ]
+        story.add(chance.choice(events))
+    story.save()
+    for branch in ("main", "topic"):
+        rows = story.ledger.query("FROM findings WHERE branch = ?", branch)
+        book = FindingBook(story.ledger, branch)
+        assert len(rows) > 30
+        assert sorted((r["id"], r["status"], r["severity"], r["line"]) for r in rows) == sorted(
+            (f.id, f.status, f.claim.severity, f.place.line) for f in book
+        )
+
+
+def test_a_total_with_an_unpriced_call_is_unknown(story):
+    story.start()
+    story.read()
+    story.call(0.5)
+    story.call(None)
+    story.finish()
+    story.start()
+    story.finish()
+    assert [r["cost"] for r in story.ledger.query("FROM runs ORDER BY started_at")] == [None, 0]
+    assert [r["cost"] for r in story.ledger.query("FROM lens_yields")] == [None]
