@@ -1,5 +1,144 @@
-"""Commands."""
+"""The commands that take a snapshot and call models, and `plan`, which says what they would do."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
+from fleetaudit.cli.ledger_options import Project
+from fleetaudit.cli.model_options import MODEL_FLAGS, SCOPE_FLAGS, Flags, with_flags
+from fleetaudit.errors import UsageError
+
+if TYPE_CHECKING:
+    from fleetaudit.engine.session import Order
+    from fleetaudit.reports.summary import Summary
+
 commands = typer.Typer()
+
+Target = Annotated[str, typer.Argument(metavar="[PATH|URL]", help="A folder or a git URL.")]
+Since = Annotated[
+    str | None,
+    typer.Option(
+        metavar="REF", help="Audit only what changed since this commit, with its callers."
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@commands.command()
+@with_flags(MODEL_FLAGS, SCOPE_FLAGS)
+def run(
+    flags: Flags,
+    target: Target = ".",
+    since: Since = None,
+    new_only: Annotated[
+        bool,
+        typer.Option("--new-only", help="Give status 1 only for bugs that --since brought in."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Audit a codebase until it is dry, or a cap is reached.
+
+    The status is 0 if no bug is open, 1 if one is, 2 for wrong usage or set-up, and 3 if the audit
+    is incomplete.
+    """
+    from fleetaudit.engine.session import Order
+    from fleetaudit.launch.run import carry_out
+
+    if new_only and not since:
+        raise UsageError("--new-only needs --since REF, to know which bugs are new.")
+    order = Order.of(target, flags, since=since)
+    _conclude(order, carry_out(order), as_json, new_only)
+
+
+@commands.command()
+@with_flags(MODEL_FLAGS, SCOPE_FLAGS)
+def plan(flags: Flags, target: Target = ".", since: Since = None, as_json: AsJson = False) -> None:
+    """Say what a run would read, send and cost. Calls no model."""
+    from fleetaudit.engine.forecast import forecast
+    from fleetaudit.engine.session import Order, open_session
+    from fleetaudit.reports import forecast as report
+
+    with open_session(Order.of(target, flags, "plan", since)) as session:
+        if as_json:
+            print(json.dumps(report.as_json(session, forecast(session)), indent=1))
+        else:
+            report.print_forecast(session, forecast(session))
+
+
+@commands.command()
+@with_flags(MODEL_FLAGS)
+def verify(
+    flags: Flags,
+    what: Annotated[
+        str, typer.Argument(metavar="ID|FILE", help="A finding, a SARIF file, or run's JSON.")
+    ],
+    project: Project = ".",
+    as_json: AsJson = False,
+) -> None:
+    """Put a noted finding, or findings from elsewhere, through votes and reproduction."""
+    from fleetaudit.engine import requests
+    from fleetaudit.engine.session import Order
+    from fleetaudit.launch.run import carry_out
+
+    order = Order.of(project, flags, "verify")
+    request = requests.understand(order.workspace, what)
+    summary = carry_out(order, request.submit)
+    if not as_json:
+        from fleetaudit.reports.screen import Screen
+
+        screen, asked = Screen(), request.findings()
+        rows = [(f.id, f.status, f.where, f.claim.title, f.reason[:160]) for f in asked]
+        screen.table(["Finding", "Status", "Where", "Title", "Why"], rows)
+        screen.line()
+    _conclude(order, summary, as_json)
+
+
+@commands.command()
+@with_flags(MODEL_FLAGS)
+def reverify(flags: Flags, project: Project = ".", as_json: AsJson = False) -> None:
+    """Check the fixes of open bugs, and sweep them for regressions."""
+    from fleetaudit.engine.session import Order
+    from fleetaudit.launch.run import carry_out
+
+    order = Order.of(project, flags, "reverify")
+    order.workspace.book()  # refuses a project that was never audited
+    _conclude(order, carry_out(order), as_json)
+
+
+@commands.command()
+@with_flags({name: MODEL_FLAGS[name] for name in ("budget", "concurrency", "max_time")})
+def interview(
+    flags: Flags,
+    model: Annotated[str, typer.Argument(help="The model, by its litellm name.")],
+    project: Project = ".",
+) -> None:
+    """Test a model as a verifier, on true and subtly false claims. The status is 1 if it fails."""
+    import asyncio
+
+    from fleetaudit.gateway.calls import Stopped, WorkFailure
+    from fleetaudit.interview.exam import rates
+    from fleetaudit.interview.sitting import sit_alone
+    from fleetaudit.reports.live import error_console
+    from fleetaudit.workspace import Workspace
+
+    try:
+        with error_console():
+            result = asyncio.run(sit_alone(Workspace.find(project), model, flags))
+    except (Stopped, WorkFailure) as error:
+        typer.echo(f"The interview is incomplete: {error}. Run it again to go on.", err=True)
+        raise typer.Exit(3) from None
+    print(f"{result.model} {'passes' if result.passed else 'fails'}.\n{rates(result)}")
+    raise typer.Exit(0 if result.passed else 1)
+
+
+def _conclude(
+    order: "Order", summary: "Summary", as_json: bool, new_only: bool = False
+) -> NoReturn:
+    from fleetaudit.reports import json_report, terminal
+
+    if as_json:
+        print(json.dumps(json_report.as_json(summary), indent=1))
+    else:
+        terminal.print_summary(summary)
+    raise typer.Exit(summary.exit_status(order.settings.fail_on, new_only))

@@ -240,7 +240,8 @@ class Interviewed(Event):
 class InterviewAnswered(Event):
     key: str
     model: str
-    right: bool
+    right: bool | None
+    """None if the answer was unusable."""
 
 
 class SignedOff(Event):

@@ -52,6 +52,8 @@ class WorkLog:
         self.readings: defaultdict[str, list[ev.Read]] = defaultdict(list)
         self.depths: defaultdict[str, Depth] = defaultdict(Depth)
         self.candidates: dict[str, Candidate] = {}
+        self.became: dict[str, str] = {}
+        """The finding that each candidate went into."""
         self.waived: set[str] = set()
         self._strikes: defaultdict[str, dict[str, ev.WorkFailed]] = defaultdict(dict)
         for entry in ledger.read(KINDS):
@@ -82,6 +84,7 @@ class WorkLog:
                 self.waived.add(event.key)
             case ev.Found() | ev.Merged():
                 self.candidates.pop(event.candidate, None)
+                self.became[event.candidate] = event.finding
 
     def _read(self, reading: ev.Read, branch: str) -> None:
         self.readings[reading.key].append(reading)

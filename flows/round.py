@@ -1,0 +1,58 @@
+"""One round: plan -> find -> ground -> dedup -> vote -> fix-reverify -> dryness."""
+
+import asyncio
+from contextlib import suppress
+
+from prefect import flow
+from prefect.runtime import flow_run
+
+from fleetaudit.engine import agenda
+from fleetaudit.engine.agenda import Batch
+from fleetaudit.engine.pacing import Pacer
+from fleetaudit.engine.readings import axis_of
+from fleetaudit.engine.session import current
+from fleetaudit.engine.voting import CROWD
+from fleetaudit.gateway.calls import Stopped
+from fleetaudit.tasks.common import Done, Handle, attempt
+from fleetaudit.tasks.dedup import dedup
+from fleetaudit.tasks.dryness import dryness
+from fleetaudit.tasks.find import find
+from fleetaudit.tasks.ground import ground
+from fleetaudit.tasks.plan import plan, prepare
+from fleetaudit.tasks.reverify import reverify_fixes
+from fleetaudit.tasks.vote import vote_on
+
+
+def _name() -> str:
+    number = flow_run.parameters["number"]
+    return f"round {number} · {axis_of(number)}" if number else "follow-up"
+
+
+@flow(name="round", flow_run_name=_name, persist_result=False)
+async def audit_round(number: int) -> Done:
+    planned = await plan(number, await prepare(number))
+    pacer = Pacer(current.get())
+
+    async def in_turn(position: int, batch: Batch) -> list[Done]:
+        with suppress(Stopped):
+            async with pacer.turn(batch, position):
+                return await _shard(batch, planned)
+        return []
+
+    shards = await asyncio.gather(*(in_turn(*each) for each in enumerate(planned.value)))
+    checks = await reverify_fixes([done for shard in shards for done in shard] or [planned])
+    return await dryness(number, checks)
+
+
+async def _shard(batch: Batch, planned: Done) -> list[Done]:
+    """Each shard goes its own way, so its votes start while others are still being read."""
+    session = current.get()
+    last = await asyncio.gather(*(attempt(find, each, planned) for each in batch.readings))
+    last = last or [planned]
+    if candidates := agenda.loose_candidates(session).get(batch.shard_id):
+        grounded = await ground(batch.name, Handle(candidates), last)
+        last = [await attempt(dedup, agenda.merging(session, candidates), grounded)]
+        agenda.note_sorted(session, batch, candidates)
+    findings = agenda.ballots(session, batch)
+    votes = await asyncio.gather(*(vote_on(f, len(findings) >= CROWD, last) for f in findings))
+    return [done for finding in votes for done in finding] or last

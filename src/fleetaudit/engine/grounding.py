@@ -1,0 +1,100 @@
+"""Check what a model quotes against the snapshot. No model is involved."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import accumulate
+
+from fleetaudit.agents.answers import Cited
+from fleetaudit.agents.conversation import BadAnswer
+from fleetaudit.domain.findings import Citation, Claim, Place
+from fleetaudit.domain.text import one_line, squeezed
+from fleetaudit.engine.codebase import Codebase
+from fleetaudit.ledger.worklog import Candidate
+from fleetaudit.snapshot.masking import MASK
+
+SHORTEST_MOVED_QUOTE = 4
+
+
+@dataclass(frozen=True)
+class Grounded:
+    candidate: Candidate
+    place: Place
+    problem: str = ""
+    """Why the claim is ungrounded, if it is."""
+    author: str | None = None
+
+
+def ground(code: Codebase, claim: Claim) -> tuple[Place, str]:
+    """Where the claim's evidence is; or where the claim says it is, and why it is not."""
+    path = code.snapshot.resolve(claim.file)
+
+    def ungrounded(problem: str) -> tuple[Place, str]:
+        place = Place(
+            snapshot=code.snapshot.id,
+            file=path or one_line(claim.file, 300),
+            line=claim.line,
+            text="",
+            symbol_digest=code.snapshot.files[path].digest if path else "",
+        )
+        return place, problem
+
+    if not path:
+        return ungrounded("there is no such file")
+    quote = _bare(claim.evidence)
+    if not re.search(r"[^\s\"'`]", quote.replace(MASK, "")):
+        return ungrounded("it quotes no code")
+    spans = _spans(code, path, quote)
+    at_line = any(claim.line in span for span in spans)
+    if at_line and code.snapshot.lines(path)[claim.line - 1].strip():
+        return code.place(path, claim.line), ""
+    places = [(path, span.start) for span in spans] or [
+        (file.path, span.start)
+        for file in code.snapshot.audited
+        if max(quote.split(), key=len) in code.snapshot.text(file.path)
+        for span in _spans(code, file.path, quote)
+    ]
+    if len(places) == 1 and len(squeezed(quote)) >= SHORTEST_MOVED_QUOTE:
+        return code.place(*places[0]), ""
+    elsewhere = f"not at that line, but at {len(places)} others" if places else "not in the code"
+    return ungrounded(f"its quote is {elsewhere}")
+
+
+def check_citations(code: Codebase, citations: Iterable[Cited]) -> tuple[Citation, ...]:
+    """Each citation at the line that really holds its quote. Raises BadAnswer for a made-up one."""
+    checked = []
+    for cited in citations:
+        path = code.snapshot.resolve(cited.file)
+        spans = _spans(code, path, _bare(cited.quote)) if path else []
+        if not path or not spans:
+            raise BadAnswer(
+                f"{one_line(cited.file, 200)}:{cited.line} does not hold the line that you quote. "
+                "Copy each cited line exactly, or leave it out."
+            )
+        span = min(spans, key=lambda span: abs(span.start - cited.line))
+        line = cited.line if cited.line in span else span.start
+        quote = code.snapshot.lines(path)[line - 1].strip()[:400]
+        checked.append(Citation(file=path, line=line, quote=quote))
+    return tuple(dict.fromkeys(checked))
+
+
+def _bare(quote: str) -> str:
+    """Without the line numbers or the Markdown that models leave on."""
+    fenced = re.fullmatch(r"\s*```\w*\n(.*)```\s*|\s*`([^`]*)`\s*", quote, re.S)
+    return re.sub(r"(?m)^\s*\d+\|", "", fenced[1] or fenced[2] or "" if fenced else quote)
+
+
+def _spans(code: Codebase, path: str, quote: str) -> list[range]:
+    """The lines of each occurrence, white space aside. Some agents see comments blanked."""
+    wanted = squeezed(quote)
+    for blanked in (False, True) if wanted else ():
+        lines = list(map(squeezed, code.view(blanked).lines(path)))
+        ends = list(accumulate(map(len, lines)))
+        spans = [
+            range(bisect_right(ends, found.start()) + 1, bisect_right(ends, found.end() - 1) + 2)
+            for found in re.finditer(re.escape(wanted), "".join(lines))
+        ]
+        if spans:
+            return list(dict.fromkeys(spans))
+    return []

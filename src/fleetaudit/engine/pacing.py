@@ -1,0 +1,34 @@
+"""When a shard's work may start: few enough at once to stay cached, and only if it can be paid."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fleetaudit.engine import costs
+from fleetaudit.engine.agenda import Batch
+from fleetaudit.engine.session import Session
+from fleetaudit.gateway.slots import queue_position
+
+SHARDS_PER_SLOT = 2  # enough that no slot idles while a shard waits for its first answer
+
+
+class Pacer:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._open_shards = asyncio.Semaphore(SHARDS_PER_SLOT * session.settings.concurrency)
+
+    @asynccontextmanager
+    async def turn(self, batch: Batch, position: int) -> AsyncIterator[None]:
+        """Raises Stopped if the budget cannot pay for the readings and the votes on them."""
+        session = self._session
+        queue_position.set(position)
+        async with self._open_shards:
+            if not batch.readings:
+                yield
+                return
+            shard, lenses = batch.readings[0].shard, [each.lens for each in batch.readings]
+            expected = costs.of_reading(session, shard, lenses)
+            expected += costs.of_votes(session, shard.tokens, costs.candidates_from(shard, lenses))
+            headroom = costs.headroom(session, shard.tokens)
+            async with session.gateway.budget.admit(expected.dollars, headroom):
+                yield

@@ -1,0 +1,189 @@
+"""Which readings each round asks of a shard, and whether each has been answered."""
+
+from dataclasses import dataclass, replace
+
+from fleetaudit.agents.conversation import prompt
+from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.text import digest
+from fleetaudit.engine.session import Session, Work
+from fleetaudit.engine.voting import stated
+from fleetaudit.library import Axis, Lens
+from fleetaudit.snapshot.shards import Piece, Shard
+
+FOLLOW_UP = 0
+"""The round for what earlier runs and people left: fixes to check, findings to vote on."""
+FAMILY_ROUND = 3
+FIRST_FREE_ROUND = 5
+EARLIEST_DRY_ROUND = 6
+MOST_FREE_ROUNDS = 4
+FIXES_SHOWN_TOGETHER = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Reading(Work):
+    round: int
+    shard: Shard
+    lens: Lens
+    pieces: tuple[Piece, ...]
+    occasion: str = ""
+    sibling_of: str = ""
+    angle: str = ""
+    """Tells apart the readings of one shard through one scheduled lens."""
+    change: str = ""
+    """For a sweep, the diff. It is swept once, whatever becomes of the shard."""
+
+
+def axis_of(number: int) -> str:
+    return list(Axis)[min(number, FIRST_FREE_ROUND) - 1] if number else "follow-up"
+
+
+def horizon(session: Session, shard: Shard) -> int:
+    """The last round that this shard is to be read in, as things stand."""
+    depth = session.log.depths[shard.id]
+    return min(max(EARLIEST_DRY_ROUND, depth.owed, depth.deepest), _ceiling(session, shard))
+
+
+def restless(session: Session, shard: Shard) -> bool:
+    """It confirmed a bug in the last free round that it may have."""
+    return session.log.depths[shard.id].owed > _ceiling(session, shard)
+
+
+def _ceiling(session: Session, shard: Shard) -> int:
+    depth = session.log.depths[shard.id]
+    inherited = depth.inherited if depth.digest == shard.digest else depth.deepest
+    return max(inherited, FIRST_FREE_ROUND - 1) + MOST_FREE_ROUNDS
+
+
+def asked_of(session: Session, shard: Shard, number: int) -> list[Reading]:
+    """Those that share the plain source come first, so that they run while it is cached."""
+    lenses = _lenses(session, number) if 0 < number <= horizon(session, shard) else []
+    readings = [
+        _reading(session, number, shard, lens)
+        for lens in sorted(lenses, key=lambda lens: (lens.blank_comments, lens.id))
+        if session.code.triggers(lens, shard)
+    ]
+    readings += _sibling_hunts(session, shard, number)
+    return [reading for reading in readings if reading.pieces]
+
+
+def sweeps(session: Session, number: int) -> list[Reading]:
+    """The readings that changes call for: for regressions at once, for interactions in round 3."""
+    lens_id = {FOLLOW_UP: "regression", FAMILY_ROUND: "fix-interactions"}.get(number, "")
+    if not (lens := session.library.lenses.get(lens_id)):
+        return []
+    fixes = {
+        check.change: finding
+        for finding in session.book
+        for check in finding.fix_checks[-1:]
+        if check.change
+    }
+    readings = []
+    for change, finding in fixes.items():
+        if shard := _shard_of_fix(session, finding):
+            others = [each for each in fixes if each != change][-FIXES_SHOWN_TOGETHER:]
+            beside = others if number == FAMILY_ROUND else []
+            occasion = "\n\n".join([f"# The change\n{change}", *beside])
+            readings.append(_sweep(session, number, shard, lens, change, occasion, finding.id))
+    if (since := session.since) and number == FOLLOW_UP:
+        for path in since.paths:
+            touched = sorted(since.touched(path))
+            shard = session.code.shard_at(path, touched[0]) if touched else None
+            if path in since.old.files and (shard := shard or next(iter(session.scope), None)):
+                change = since.diff([path])
+                occasion = f"# The change\n{change}"
+                readings.append(_sweep(session, number, shard, lens, change, occasion, path))
+    return list({reading.key: reading for reading in readings}.values())
+
+
+def answered(session: Session, reading: Reading) -> bool:
+    if reading.key in session.log.waived:
+        return True
+    earlier = session.log.readings.get(reading.key, [])
+    if reading.change:
+        return bool(earlier)
+    if session.settings.refresh:
+        earlier = [each for each in earlier if each.wording == wording(session, reading.lens)]
+    code, blanked = session.code, reading.lens.blank_comments
+    return any(
+        each.snapshot == code.snapshot.id
+        or all(code.still_true(trace, blanked) for trace in each.traces)
+        for each in reversed(earlier)
+    )
+
+
+def wording(session: Session, lens: Lens) -> str:
+    """What may change without a new bill, unless --refresh is given."""
+    return digest(prompt("finder"), lens.brief(), session.settings.notes, session.settings.language)
+
+
+def _lenses(session: Session, number: int) -> list[Lens]:
+    lenses = session.library.lenses.values()
+    fixed = [lens for lens in lenses if lens.axis == axis_of(number) and not lens.scheduled]
+    invented = (Lens(**fields) for fields in session.log.invented.get(number, ()))
+    kept = [lens for lens in invented if lens.id not in session.library.lenses]
+    return (fixed if number <= FIRST_FREE_ROUND else []) + kept + _promoted(session, number)
+
+
+def _promoted(session: Session, number: int) -> list[Lens]:
+    """A later round's lens that became a file stands in that round too, so that it is not empty."""
+    ids = [fields["id"] for fields in session.log.invented.get(number, ())]
+    known = session.library.lenses
+    return [known[each] for each in ids if each in known and number > FIRST_FREE_ROUND]
+
+
+def _reading(session: Session, number: int, shard: Shard, lens: Lens) -> Reading:
+    key = digest(shard.digest, lens.digest, session.roster.finder.name)
+    pieces = _untouched(session, shard) if lens.id == "untouched" else shard.pieces
+    return Reading(key, f"find {lens.id} · {shard.name}", number, shard, lens, pieces)
+
+
+def _untouched(session: Session, shard: Shard) -> tuple[Piece, ...]:
+    """The shard without the symbols that hold a finding."""
+    left = []
+    for piece in shard.pieces:
+        places = (each.place for each in session.book.in_file(piece.path))
+        regions = {session.code.region(each.file, each.line) for each in places if not each.gone}
+        start = piece.start
+        for region in sorted(regions, key=lambda region: region.start):
+            left.append(Piece(piece.path, start, min(region.start - 1, piece.end)))
+            start = max(start, region.end + 1)
+        left.append(Piece(piece.path, start, piece.end))
+    return tuple(
+        each for each in left if each.start <= each.end and session.code.text(each).strip()
+    )
+
+
+def _sibling_hunts(session: Session, shard: Shard, number: int) -> list[Reading]:
+    lens, readings = session.library.lenses.get("siblings"), []
+    for hunt in session.log.hunts.get(number, ()):
+        finding = session.book[hunt.finding]
+        if lens and shard.id in hunt.shards and finding.on_branch and finding.status.is_open:
+            plain = _reading(session, number, shard, lens)
+            bug = f"{stated(finding.claim, finding.place)}\nIts line: {finding.place.text.strip()}"
+            readings.append(
+                replace(
+                    plain,
+                    key=digest(plain.key, finding.id),
+                    name=f"find siblings of {finding.id} · {shard.name}",
+                    occasion=f"# The confirmed bug\n{bug}",
+                    sibling_of=finding.id,
+                    angle=finding.id,
+                )
+            )
+    return readings
+
+
+def _shard_of_fix(session: Session, finding: Finding) -> Shard | None:
+    """Its own shard or, where the code is gone, that of a caller."""
+    code, place = session.code, finding.place
+    callers = ((each.path, each.start) for each in code.callers(place.file, place.symbol))
+    shards = (code.shard_at(*at) for at in [(place.file, place.line), (place.file, 1), *callers])
+    return next((shard for shard in shards if shard), None)
+
+
+def _sweep(
+    session: Session, number: int, shard: Shard, lens: Lens, change: str, occasion: str, angle: str
+) -> Reading:
+    plain = _reading(session, number, shard, lens)
+    key = digest(lens.digest, change)
+    return replace(plain, key=key, occasion=occasion, change=change, angle=angle)

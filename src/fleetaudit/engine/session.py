@@ -1,0 +1,251 @@
+"""Everything that one run holds: its inputs, the ledger's state, and what it has tried."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock, Timeout
+
+from fleetaudit.domain.text import one_line
+from fleetaudit.engine import inputs
+from fleetaudit.engine.changes import Changes
+from fleetaudit.engine.codebase import Codebase
+from fleetaudit.engine.since import base_commit, changes_since
+from fleetaudit.errors import UsageError
+from fleetaudit.gateway.calls import Transport, WorkFailure
+from fleetaudit.gateway.client import Gateway
+from fleetaudit.gateway.models import Tokens, choose, context_of
+from fleetaudit.gateway.routing import transport_for
+from fleetaudit.home import Home
+from fleetaudit.ledger import events as ev
+from fleetaudit.ledger.book import FindingBook
+from fleetaudit.ledger.journal import DryJournal, Journal
+from fleetaudit.ledger.worklog import WorkLog
+from fleetaudit.sandbox.reproduce import Reproducer
+from fleetaudit.settings import Settings, load_settings
+from fleetaudit.snapshot.history import main_ai_vendor
+from fleetaudit.snapshot.masking import mask
+from fleetaudit.snapshot.model import Snapshot
+from fleetaudit.snapshot.shards import Layout, Shard, cut
+from fleetaudit.snapshot.store import require_auditable
+from fleetaudit.workspace import Workspace, new_run_id
+
+CONTEXT_SHARE = 4  # a shard leaves room in the context for tool results and the answer
+log = logging.getLogger(__name__)
+current: ContextVar["Session"] = ContextVar("session")
+"""Tasks find their run here: as a parameter, Prefect would walk all of it on every call."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """What was asked for. `command` is run, verify, reverify or plan."""
+
+    workspace: Workspace
+    settings: Settings
+    command: str = "run"
+    since: str | None = None
+    replay: Transport | None = None
+
+    @classmethod
+    def of(
+        cls,
+        target: str,
+        flags: Mapping[str, object],
+        command: str = "run",
+        since: str | None = None,
+    ) -> "Order":
+        settings = load_settings(Home.find(), **flags)
+        return cls(Workspace.find(target, fetch=True), settings, command, since)
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """One thing that a model is asked. Its key is the same from run to run."""
+
+    key: str
+    name: str
+    has_fallback: bool = field(default=False, kw_only=True)
+    """Once waived, it is done without a model."""
+
+
+@dataclass
+class Progress:
+    """Through the readings of the round that is going on."""
+
+    round: int | None = None
+    done: int = 0
+    total: int = 0
+
+
+class Session:
+    def __init__(self, order: Order, cleanup: ExitStack) -> None:
+        self.order, self.workspace, self._cleanup = order, order.workspace, cleanup
+        root, ledger = self.workspace.checkout.root, self.workspace.ledger
+        branch, forecast = self.workspace.checkout.branch, order.command == "plan"
+        if self.workspace.home.config.is_relative_to(root):
+            raise UsageError(
+                f"{self.workspace.home.config} holds fleetaudit's trusted settings and lies inside "
+                "the audited folder. Set FLEETAUDIT_HOME to a folder outside it."
+            )
+        self._base = base = base_commit(root, order.since) if order.since else None
+        tree, self.remarks = inputs.tree_settings(root, base)
+        self.settings = settings = inputs.combined(order.settings, tree)
+        keyless = forecast or order.replay is not None
+        self.roster = choose(settings, main_ai_vendor(root), keyless=keyless)
+        self.runtimes = inputs.team_runtimes(settings)
+
+        self.workspace.home.folder(self.workspace.folder)
+        if not forecast:
+            cleanup.enter_context(_alone(self.workspace))
+        snapshot = self._take_snapshot()
+        self.library = inputs.team_library(settings, inputs.tree_lenses(tree, snapshot, root, base))
+
+        if not forecast:
+            self.workspace.prepare()
+        self.journal = (DryJournal if forecast else Journal)(ledger, new_run_id(), branch)
+        cleanup.callback(self.journal.flush)
+        self.book, self.log = FindingBook(ledger, branch), WorkLog(ledger)
+        self.journal.listeners += [self.book.apply, self.log.apply]
+        self._look_at(snapshot)
+        self.gateway = Gateway(settings, self.journal, order.replay or transport_for(settings))
+        self._apply_monthly_cap()
+        self._file_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.progress = Progress()
+
+    def renew(self) -> None:
+        """Go on as a new run on a new snapshot, with what is left of the budget."""
+        self.journal.flush()
+        self.journal.run = new_run_id()
+        self._look_at(self._take_snapshot())
+
+    def _take_snapshot(self) -> Snapshot:
+        root, settings = self.workspace.checkout.root, self.settings
+        snapshot = self.workspace.snapshots.take(root, settings.include, settings.exclude)
+        require_auditable(snapshot)
+        return snapshot
+
+    def _look_at(self, snapshot: Snapshot) -> None:
+        root = self.workspace.checkout.root
+        self.code = Codebase(snapshot, self._cut(snapshot), self.settings.notes)
+        self.since = changes_since(root, self._base, snapshot) if self._base else None
+        self.changes_from = cache(self._changes_from)
+        self.reproducer = cache(self._new_reproducer)
+        self.scope: list[Shard] = []
+        """The shards that this run may read, the most pressing first."""
+        self.tried: set[str] = set()
+        self.problems: dict[str, ev.Problem] = {}
+        self.running = False
+        """Its start is in the ledger, and its end is not."""
+
+    @property
+    def stopped(self) -> bool:
+        return self.gateway.closed or self.gateway.budget.exhausted
+
+    @property
+    def unpriced(self) -> list[str]:
+        return [model.name for model in self.roster.models if model.cost(Tokens()) is None]
+
+    @property
+    def language_note(self) -> str:
+        language = self.settings.language
+        return f"\n\nWrite your prose in this language: {language}." if language else ""
+
+    def may_try(self, work: Work) -> bool:
+        """Not yet tried in this run, and not given up on."""
+        if work.key in self.tried:
+            return False
+        if work.key in self.log.waived:
+            return work.has_fallback
+        if failure := self.log.blocked(work.key):
+            self.problems[work.key] = ev.Problem(
+                key=work.key, work=work.name, reason=failure.reason, blocked=True
+            )
+        return failure is None
+
+    def succeed(self, work: Work) -> None:
+        """An earlier failure of the same name has been made good."""
+        self.problems = {key: each for key, each in self.problems.items() if each.work != work.name}
+
+    def fail(self, work: Work, error: BaseException) -> None:
+        expected = isinstance(error, WorkFailure)
+        reason = one_line(mask(str(error) if expected else repr(error)), 500)
+        lasting = isinstance(error, WorkFailure) and error.lasting
+        self.journal.record(
+            ev.WorkFailed(key=work.key, work=work.name, reason=reason, lasting=lasting)
+        )
+        blocked = self.log.blocked(work.key) is not None
+        self.problems[work.key] = ev.Problem(
+            key=work.key, work=work.name, reason=reason, blocked=blocked
+        )
+
+    @asynccontextmanager
+    async def files_held(self, paths: Iterable[str]) -> AsyncIterator[None]:
+        """Two shards can report one line at once, and must not both find it new."""
+        async with AsyncExitStack() as held:
+            for path in sorted(set(paths)):
+                await held.enter_async_context(self._file_locks[path])
+            yield
+
+    def _cut(self, snapshot: Snapshot) -> list[Shard]:
+        entry = self.workspace.ledger.latest(ev.LayoutStored)
+        stored = entry.event if entry else None
+        previous = Layout(**stored.layout) if isinstance(stored, ev.LayoutStored) else None
+        contexts = filter(None, map(context_of, self.roster.models))
+        size = min([self.settings.shard_tokens, *(each // CONTEXT_SHARE for each in contexts)])
+        shards, layout = cut(snapshot, previous, size)
+        if layout != previous:
+            self.journal.record(ev.LayoutStored(layout=layout.model_dump(exclude_defaults=True)))
+        return shards
+
+    def _apply_monthly_cap(self) -> None:
+        if not (cap := self.settings.monthly_budget):
+            return
+        month = f"{datetime.now(UTC):%Y-%m}-01"
+        rows = self.workspace.ledger.query('SELECT sum(cost) c FROM calls WHERE "at" >= ?', month)
+        left = max(0.0, cap - (rows[0]["c"] or 0.0 if rows else 0.0))
+        if left < self.settings.budget:
+            self.gateway.budget.spent = self.settings.budget - left
+            self.remarks.append(f"${left:.2f} of the monthly cap of ${cap:.2f} was left.")
+
+    def _new_reproducer(self, *, with_code: bool = True) -> Reproducer:
+        folder = Path(self._cleanup.enter_context(TemporaryDirectory(prefix="fleetaudit-")))
+        if with_code:
+            self.code.snapshot.write_to(folder)
+        return Reproducer(self.runtimes, folder, self.workspace.checkout.root)
+
+    def _changes_from(self, snapshot_id: str) -> Changes | None:
+        """None if that snapshot is no longer kept."""
+        old = self.workspace.snapshots.load(snapshot_id)
+        return Changes(old, self.code.snapshot) if old else None
+
+
+@contextmanager
+def open_session(order: Order) -> Iterator[Session]:
+    """Raises UsageError, before any model is called, for whatever is wrong with the order."""
+    with ExitStack() as cleanup:
+        session = Session(order, cleanup)
+        cleanup.callback(current.reset, current.set(session))
+        yield session
+
+
+@contextmanager
+def _alone(workspace: Workspace) -> Iterator[None]:
+    """A second run waits, and then finds the first one's answers in the ledger."""
+    lock = FileLock(workspace.folder / "run.lock", thread_local=False)
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        log.warning("Waiting for another run on %s to end.", workspace.checkout.project.name)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()

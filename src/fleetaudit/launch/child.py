@@ -1,0 +1,23 @@
+"""The process behind `fleetaudit.audit()`: an order on standard input, the result on output."""
+
+import json
+import sys
+from typing import Any
+
+from fleetaudit.engine.session import Order
+from fleetaudit.errors import UsageError
+from fleetaudit.launch.run import carry_out
+from fleetaudit.reports.json_report import as_json
+
+
+def _audit(target: str, since: str | None, new_only: bool, settings: dict[str, Any]) -> object:
+    try:
+        order = Order.of(target, settings, since=since)
+        summary = carry_out(order)
+    except UsageError as error:
+        return {"error": str(error)}
+    return as_json(summary) | {"exit_status": summary.exit_status(order.settings.fail_on, new_only)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(_audit(**json.load(sys.stdin))))

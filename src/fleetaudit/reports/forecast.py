@@ -1,0 +1,129 @@
+"""What `plan` prints."""
+
+import math
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from fleetaudit.domain.text import count, one_line
+from fleetaudit.engine.forecast import Forecast
+from fleetaudit.engine.session import Session
+from fleetaudit.gateway.models import Model
+from fleetaudit.reports.screen import Screen
+from fleetaudit.reports.wording import dollars
+
+DAYS_IN_A_MONTH = 30
+SHARDS_SHOWN = 15
+
+
+def models_line(session: Session) -> str:
+    def described(model: Model) -> str:
+        via = f" at {model.endpoint.rpartition('@')[2]}" if model.endpoint else ""
+        return f"{model.name} ({model.vendor}{via})"
+
+    verifiers = ", ".join(map(described, dict.fromkeys(session.roster.verifiers)))
+    return f"Finder: {described(session.roster.finder)}. Verifiers: {verifiers}."
+
+
+def budget_line(session: Session) -> str:
+    budget = session.gateway.budget
+    if not (unpriced := session.unpriced):
+        return f"Budget: {dollars(budget.dollars)}."
+    return (
+        f"Budget: {dollars(budget.dollars)}, or {budget.token_limit:,} tokens for models with "
+        f"no known price ({', '.join(unpriced)})."
+    )
+
+
+def as_json(session: Session, forecast: Forecast) -> dict[str, Any]:
+    snapshot = session.code.snapshot
+    return {
+        "files": [file.path for file in snapshot.audited],
+        "lines": sum(file.lines for file in snapshot.audited),
+        "skips": [{"path": skip.path, "reason": skip.reason} for skip in snapshot.skips],
+        "shards": [
+            {"name": each.name, "tokens": each.tokens, "pieces": list(map(asdict, each.pieces))}
+            for each in session.scope
+        ],
+        "finder": session.roster.finder.name,
+        "verifiers": [model.name for model in session.roster.verifiers],
+        "vendors": sorted({model.vendor for model in session.roster.models}),
+        "rounds": list(map(asdict, forecast.rounds)),
+        "finder_calls": round(forecast.reading.calls),
+        "finder_input_tokens": round(forecast.reading.input_tokens),
+        "expected_vote_calls": round(forecast.votes.calls),
+        "dollars": None if session.unpriced else forecast.dollars,
+        "hours": forecast.hours,
+        "nights": _nights(session, forecast),
+        "reused_answers": forecast.reused,
+        "reworded_answers": forecast.reworded,
+        "not_reproducible": forecast.not_reproducible,
+        "remarks": session.remarks,
+    }
+
+
+def print_forecast(session: Session, forecast: Forecast) -> None:
+    screen, snapshot, shards = Screen(), session.code.snapshot, session.scope
+    lines = sum(file.lines for file in snapshot.audited)
+    screen.line(
+        (session.workspace.checkout.project.name, "bold"),
+        f": {count(len(snapshot.audited), 'file')}, {count(lines, 'line')}, "
+        f"{count(len(session.code.shards), 'shard')}.",
+    )
+    screen.line(models_line(session))
+    vendors = dict.fromkeys(model.vendor for model in session.roster.models)
+    screen.line(f"The masked code goes to: {', '.join(vendors)}.")
+    for remark in session.remarks:
+        screen.line(remark)
+    if snapshot.skips:
+        screen.heading("Skipped (--json lists every path)")
+        first = {skip.reason: skip.path for skip in reversed(snapshot.skips)}
+        reasons = Counter(skip.reason for skip in snapshot.skips).most_common()
+        screen.table(["Reason", "Paths", "Such as"], [(r, n, first[r]) for r, n in reasons])
+    if forecast.not_reproducible:
+        screen.heading("Cannot be reproduced here")
+        for reason, files in forecast.not_reproducible.items():
+            screen.line(f"{count(files, 'file')}: {one_line(reason, 300)}")
+    if forecast.rounds:
+        screen.heading("Shards, in the order they are read")
+        rows = [(each.name, len(each.pieces), each.lines) for each in shards[:SHARDS_SHOWN]]
+        screen.table(["Shard", "Files", "Lines"], rows)
+        if len(shards) > SHARDS_SHOWN:
+            screen.line(f"… and {len(shards) - SHARDS_SHOWN:,} more")
+        screen.heading("To do")
+        headers = ["Round", "Axis", "Shards", "Readings"]
+        screen.table(headers, [list(asdict(each).values()) for each in forecast.rounds])
+    screen.line()
+    if forecast.reused:
+        older = f" {forecast.reworded:,} came from older prompts or notes; --refresh redoes them."
+        screen.line(f"Reusing {count(forecast.reused, 'answer')}.{older * bool(forecast.reworded)}")
+    if forecast.rounds:
+        _print_bill(screen, session, forecast)
+    else:
+        screen.line("Nothing to do: a run would make no model call.")
+
+
+def _print_bill(screen: Screen, session: Session, forecast: Forecast) -> None:
+    screen.line(
+        f"Calls: {forecast.reading.calls:,.0f} to read ({forecast.reading.input_tokens:,.0f} tokens"
+        f" in), and about {forecast.votes.calls:,.0f} to vote."
+    )
+    cost = "unknown" if session.unpriced else " to ".join(map(dollars, forecast.dollars))
+    hours = " to ".join(f"{max(each, 0.01):.2f}" for each in forecast.hours)
+    screen.line((f"Cost: {cost}. Time: {hours} hours.", "bold"))
+    fewest, most = _nights(session, forecast)
+    nights = f"{fewest:,} to {most:,}" if fewest < most else f"{most:,}"
+    backlog = f" At that rate this takes {nights} runs or nights." if most > 1 else ""
+    screen.line(budget_line(session) + backlog)
+
+
+def _nights(session: Session, forecast: Forecast) -> list[int]:
+    budget, cap = session.settings.budget, session.settings.monthly_budget
+
+    def nights(cost: float) -> int:
+        months, rest = divmod(cost, cap) if cap else (0, cost)
+        return max(
+            math.ceil(cost / budget), int(months * DAYS_IN_A_MONTH) + math.ceil(rest / budget)
+        )
+
+    return list(map(nights, forecast.dollars))

@@ -1,0 +1,134 @@
+"""Progress on standard error: a live view in a terminal, and plain lines anywhere else."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from fleetaudit.domain.terms import Status
+from fleetaudit.domain.text import count, one_line
+from fleetaudit.engine.readings import axis_of
+from fleetaudit.engine.session import Session
+from fleetaudit.ledger import events as ev
+from fleetaudit.reports.forecast import budget_line, models_line
+from fleetaudit.reports.wording import dollars
+
+NEWS = {Status.CONFIRMED: "red", Status.HALF_FIXED: "yellow", Status.FIXED: "green"}
+
+
+class LiveView:
+    def __init__(self, session: Session, console: Console) -> None:
+        self._session, self._console = session, console
+        self._started = time.monotonic()
+        self._calls = self._tokens = 0
+        self._cost: float | None = 0.0
+        self._statuses = {finding.id: finding.standing for finding in session.book}
+        self._curve = Counter(each.round for each in session.book if each.confirmed_in)
+        self._counted = {each.id for each in session.book if each.confirmed_in}
+
+    def say(self, text: str, style: str = "") -> None:
+        self._console.print(Text(one_line(text), style), soft_wrap=True)
+
+    def hear(self, entry: ev.Entry) -> None:
+        match event := entry.event:
+            case ev.Called():
+                self._calls += 1
+                self._tokens += event.input_tokens + event.output_tokens
+                known = self._cost is not None and event.cost is not None
+                self._cost = (self._cost or 0) + (event.cost or 0) if known else None
+            case ev.StatusSet():
+                self._status_set(event)
+            case ev.WorkFailed():
+                self.say(f"failed: {event.work}: {event.reason}", "yellow")
+            case ev.RoundFinished():
+                confirmed = f"{self._curve[event.round]} confirmed, " if event.round else ""
+                self.say(
+                    f"{_title(event.round)}: {count(event.readings, 'reading')}, {confirmed}"
+                    f"{count(event.wet_shards, 'shard')} not dry. {self._spent()}",
+                    "bold",
+                )
+
+    def __rich__(self) -> RenderableType:
+        progress, busy = self._session.progress, self._session.gateway.slots.busy
+        minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
+        status = Text(f"{self._spent()} {busy} waiting for a model. {minutes}:{seconds:02}", "dim")
+        if progress.round is None:
+            return Group(Text("Starting, and interviewing any new verifier…"), status)
+        row = Table.grid(padding=(0, 1))
+        bar = ProgressBar(progress.total or None, progress.done, width=30)
+        voting = ", voting" if progress.done == progress.total else ""
+        done = f"{progress.done}/{progress.total} read{voting}"
+        row.add_row(Text(_title(progress.round), "bold"), bar, done)
+        last = max([progress.round, *list(self._curve)])
+        curve = " → ".join(str(self._curve[number]) for number in range(1, last + 1))
+        return Group(row, Text(f"Confirmed by round: {curve or 'none yet'}"), status)
+
+    def _status_set(self, event: ev.StatusSet) -> None:
+        finding = self._session.book[event.finding]
+        if event.status is Status.CONFIRMED and finding.id not in self._counted:
+            self._counted.add(finding.id)
+            self._curve[finding.round] += 1
+        if event.status in NEWS and event.status is not self._statuses.get(finding.id):
+            claim = finding.claim
+            news = f"{event.status} {finding.id} {claim.severity} {finding.where} {claim.title}"
+            self.say(one_line(news, 300), NEWS[event.status])
+        self._statuses[finding.id] = event.status
+
+    def _spent(self) -> str:
+        money = f"{self._tokens:,} tokens" if self._cost is None else dollars(self._cost)
+        return f"{count(self._calls, 'call')}, {money} spent."
+
+
+class _Warnings(logging.Handler):
+    def __init__(self, console: Console) -> None:
+        super().__init__(logging.WARNING)
+        self._console = console
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._console.print(Text(one_line(record.getMessage()), "dim"), soft_wrap=True)
+
+
+@contextmanager
+def error_console() -> Iterator[Console]:
+    """Standard error, to which fleetaudit's warnings go too."""
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
+    logger, handler = logging.getLogger("fleetaudit"), _Warnings(console)
+    logger.addHandler(handler)
+    try:
+        yield console
+    finally:
+        logger.removeHandler(handler)
+
+
+@contextmanager
+def watching(session: Session, console: Console) -> Iterator[None]:
+    view, code = LiveView(session, console), session.code
+    lines = sum(shard.lines for shard in code.shards)
+    view.say(
+        f"{session.workspace.checkout.project.name}: {count(lines, 'line')} in "
+        f"{count(len(code.snapshot.audited), 'file')}, {count(len(code.shards), 'shard')}.",
+        "bold",
+    )
+    if session.order.replay:
+        view.say("Replaying recorded answers: no model is called, and nothing is spent.")
+    else:
+        view.say(models_line(session))
+        view.say(budget_line(session))
+    for remark in session.remarks:
+        view.say(remark)
+    session.journal.listeners.append(view.hear)
+    with ExitStack() as stack:
+        if console.is_terminal:
+            stack.enter_context(Live(view, console=console, transient=True, redirect_stdout=False))
+        yield
+
+
+def _title(number: int) -> str:
+    return f"Round {number} ({axis_of(number)})" if number else "Follow-up"

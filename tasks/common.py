@@ -1,0 +1,78 @@
+"""What all tasks share: their options, the handles that draw edges, and the handling of failure."""
+
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from prefect import Task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State, TaskRun
+from prefect.states import Completed
+from prefect.utilities.annotations import quote
+
+from fleetaudit.engine.session import Work, current
+from fleetaudit.gateway.calls import Stopped, WorkFailure
+
+Value = TypeVar("Value")
+Arguments = ParamSpec("Arguments")
+Function = Callable[Arguments, Coroutine[Any, Any, Value]]
+log = logging.getLogger(__name__)
+
+
+class Handle(Generic[Value]):
+    """A task's result. Prefect draws edges by identity, and would walk a dataclass or a list."""
+
+    def __init__(self, value: Value) -> None:
+        self.value = value
+
+
+Done = Handle[Any]
+
+
+def step(
+    name: str, run_name: str = "", **options: Any
+) -> Callable[[Function[Arguments, Value]], Task[Arguments, Coroutine[Any, Any, Value]]]:
+    """A task whose record is the ledger, so Prefect neither caches nor stores its result."""
+    return lambda function: Task(
+        function,
+        name=name,
+        task_run_name=run_name or name,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        **options,
+    )
+
+
+def agent(
+    name: str,
+) -> Callable[[Function[Arguments, Value]], Task[Arguments, Coroutine[Any, Any, Value]]]:
+    """A task that asks a model about its `work`. Prefect tries the whole agent a second time."""
+    return step(name, "{work.name}", retries=1, retry_condition_fn=_worth_retrying)
+
+
+async def unless_stopped(work: Awaitable[object]) -> Done | State[Any]:
+    try:
+        return Handle(await work)
+    except Stopped as stop:
+        log.info("Left for the next run: %s.", stop)
+        return Completed(name="Postponed", message=str(stop), data=Handle(None))
+
+
+async def attempt(task: Task[..., Any], work: Work, *arguments: object) -> Done:
+    """Run an agent. A failure is recorded as failed work, and the round goes on without it."""
+    session = current.get()
+    session.tried.add(work.key)
+    if session.gateway.closed:
+        return Handle(None)
+    state: State[Any] = await task(quote(work), *arguments, return_state=True)
+    result = await state.aresult(raise_on_failure=False)
+    if isinstance(result, Handle):
+        if state.name != "Postponed":
+            session.succeed(work)
+        return result
+    session.fail(work, result if isinstance(result, BaseException) else RuntimeError(state.message))
+    return Handle(None)
+
+
+def _worth_retrying(task: Task[..., Any], run: TaskRun, state: State[Any]) -> bool:
+    return isinstance(state.data, WorkFailure) and state.data.retry

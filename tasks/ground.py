@@ -1,0 +1,24 @@
+"""Check a shard's candidates against the snapshot."""
+
+import logging
+
+from fleetaudit.domain.text import one_line
+from fleetaudit.engine.dedup import ground_all
+from fleetaudit.engine.grounding import Grounded
+from fleetaudit.engine.session import current
+from fleetaudit.ledger.worklog import Candidate
+from fleetaudit.tasks.common import Done, Handle, step
+
+log = logging.getLogger(__name__)
+
+
+@step("ground", "ground · {shard}")
+async def ground(
+    shard: str, candidates: Handle[list[Candidate]], readings: list[Done]
+) -> Handle[list[Grounded]]:
+    grounded = await ground_all(current.get(), candidates.value)
+    failed = [each for each in grounded if each.problem]
+    for each in failed:
+        log.info("Ungrounded, as %s: %s", each.problem, one_line(each.candidate.claim.title, 200))
+    log.info("%d of %d candidates are where they say.", len(grounded) - len(failed), len(grounded))
+    return Handle(grounded)

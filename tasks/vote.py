@@ -1,0 +1,26 @@
+"""Put the verifiers' questions to a finding."""
+
+import asyncio
+from typing import Any
+
+from prefect import State
+
+from fleetaudit.domain.findings import Finding
+from fleetaudit.engine import voting
+from fleetaudit.engine.session import current
+from fleetaudit.engine.voting import Ballot
+from fleetaudit.tasks.common import Done, agent, attempt, unless_stopped
+
+
+@agent("vote")
+async def vote(work: Ballot, crowded: bool, after: list[Done]) -> Done | State[Any]:
+    return await unless_stopped(voting.cast(current.get(), work, crowded=crowded))
+
+
+async def vote_on(finding: Finding, crowded: bool, after: list[Done]) -> list[Done]:
+    """Ask only the questions that can still change the result."""
+    session = current.get()
+    while ballots := list(filter(session.may_try, voting.settle(session, finding))):
+        session.tried.update(ballot.key for ballot in ballots)  # before another shard can ask too
+        after = await asyncio.gather(*(attempt(vote, each, crowded, after) for each in ballots))
+    return after

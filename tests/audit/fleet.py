@@ -1,0 +1,145 @@
+"""A scripted fleet of agents, and a repository for it to audit through the real flows."""
+
+import json
+import re
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fleetaudit.engine.session import Order
+from fleetaudit.launch.run import carry_out
+from tests.provider import Tools
+
+STANDS = {"reason": "It does.", "citations": [], "harm": "serious", "verdict": "stands"}
+REFUTED = STANDS | {"reason": "It does not.", "verdict": "refuted"}
+
+
+@dataclass
+class Bug:
+    """Reported wherever its line is in the source, by one lens."""
+
+    evidence: str
+    title: str
+    lens: str = "domain"
+    severity: str = "HIGH"
+    pattern: str = ""
+    program: str = ""
+    votes: dict = field(default_factory=dict)
+
+
+def lens_of(asked):
+    return re.match(r"# Lens: (\S+)", asked.task)[1]
+
+
+def question_of(asked):
+    openings = {"Does the code": "correctness", "Which": "reproducibility", "Suppose": "impact"}
+    text = asked.task.removeprefix("# Question\n")
+    return next((name for start, name in openings.items() if text.startswith(start)), "other")
+
+
+def claim_of(asked):
+    return json.JSONDecoder().raw_decode(asked.task[asked.task.rindex('{\n "title"') :])[0]
+
+
+def source_lines(asked):
+    path = None
+    for row in asked.shared.split("\n"):
+        if heading := re.fullmatch(r"=== (.+?)( \(lines .*\))?", row):
+            path = heading[1]
+        elif numbered := re.fullmatch(r"(\d+)\|(.*)", row):
+            yield path, int(numbered[1]), numbered[2]
+
+
+class Fleet:
+    """`before` may answer any request first; where it returns None, the script goes on."""
+
+    def __init__(self):
+        self.bugs = []
+        self.before = lambda asked: None
+        self.hunter = lambda asked: STANDS | {"extent": "whole"}
+        self.merger = lambda asked: {"duplicates": [], "families": []}
+        self.inventions = 0
+
+    def __call__(self, asked):
+        if (reply := self.before(asked)) is not None:
+            return reply
+        return {
+            "FinderAnswer": self.find,
+            "VerifierAnswer": self.vote,
+            "HunterAnswer": self.hunter,
+            "MergerAnswer": self.merger,
+            "MapperAnswer": lambda asked: {"areas": []},
+            "InventorAnswer": self.invent,
+        }[asked.schema](asked)
+
+    def find(self, asked):
+        found = [
+            {
+                "severity": bug.severity,
+                "title": bug.title,
+                "file": path,
+                "line": number,
+                "description": f"{bug.title}.",
+                "evidence": text,
+                "pattern": bug.pattern,
+            }
+            for bug in self.bugs
+            if re.fullmatch(bug.lens, lens_of(asked))
+            for path, number, text in source_lines(asked)
+            if bug.evidence in text
+        ]
+        return {"findings": found}
+
+    def vote(self, asked):
+        title, question = claim_of(asked)["title"], question_of(asked)
+        bug = next((bug for bug in self.bugs if bug.title == title), None)
+        if bug and bug.program and question == "reproducibility" and not asked.tool_results:
+            return Tools(("run_reproduction", {"program": bug.program}))
+        return bug.votes.get(question, STANDS) if bug else STANDS
+
+    def invent(self, asked):
+        self.inventions += 1
+        lists = {"counts": ["Anything odd."], "does_not_count": [], "how_it_hides": []}
+        name = f"idea-{self.inventions}"
+        return {"lenses": [{"id": name, "question": f"What about {name}?"} | lists]}
+
+
+class Repository:
+    def __init__(self, root: Path, provider):
+        self.root, self.provider = root, provider
+        root.mkdir()
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_text(text)
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        self.write({name: text.replace(old, new)})
+
+    def git(self, *words):
+        who = ["-c", "user.name=Tester", "-c", "user.email=tester@example.invalid"]
+        subprocess.run(["git", *who, *words], cwd=self.root, check=True, capture_output=True)
+
+    def commit(self):
+        self.git("init", "-b", "main")
+        self.git("add", "-A")
+        self.git("commit", "-m", "Work")
+
+    def order(self, command="run", since=None, **flags):
+        usual = {"finder": "claude-sonnet-5-5", "interview": False}
+        return Order.of(str(self.root), usual | flags, command, since)
+
+    def audit(self, command="run", since=None, **flags):
+        """Afterwards, `asked` holds this run's requests alone."""
+        self.provider.requests.clear()
+        return carry_out(self.order(command, since, **flags))
+
+    def asked(self, schema=None):
+        return [each for each in self.provider.requests if schema in (None, each.schema)]
+
+
+def statuses(summary):
+    return sorted((each.claim.title, each.status.value) for each in summary.findings)
