@@ -105,6 +105,8 @@ class Provider:
     def serve(self, path, body, headers):
         """The status, headers and body of the reply, or None for no reply."""
         if (dialect := dialect_at(path)) is None or body is None:
+            if "Upgrade" in headers or "upgrade" in headers:  # so the client gives up on WebSockets
+                return 426, {}, {}
             page = self.pages.get(path)
             return (404, {}, {"error": "no such page"}) if page is None else (200, {}, page)
         asked = dialect.read(Asked(path, body, headers))

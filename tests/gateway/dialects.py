@@ -41,7 +41,7 @@ class Asked:
 
     @property
     def shared(self):
-        return self.user_texts[0]
+        return self.user_texts[0].removesuffix("\n\n")
 
     @property
     def task(self):

@@ -120,6 +120,6 @@ def runner():
 
 @pytest.fixture
 def rig(tmp_path, monkeypatch, runner):
-    monkeypatch.setattr(client, "FIRST_WAIT_S", 0.001, raising=False)
+    monkeypatch.setattr(client, "FIRST_WAIT_S", 0.001)
     with ExitStack() as stack:
         yield Rig(tmp_path, monkeypatch, runner, stack)

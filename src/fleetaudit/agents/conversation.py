@@ -2,9 +2,10 @@
 
 import json
 import logging
+import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache
 from importlib.resources import files
@@ -24,11 +25,14 @@ from fleetaudit.gateway.calls import (
     WorkFailure,
 )
 from fleetaudit.gateway.client import Gateway
-from fleetaudit.gateway.models import Model
+from fleetaudit.gateway.models import Model, context_of
 from fleetaudit.snapshot.masking import MASK
 
 TOOL_TURNS = 8
 CALLS_PER_TURN = 8
+BYTES_PER_TOKEN = 3
+LEAST_ROOM = 1024
+"""The tokens of a small context that are kept for the answer."""
 LAST_TURN = "\n\nThat was your last tool turn. Give your answer now."
 Answer = TypeVar("Answer", bound=BaseModel)
 log = logging.getLogger(__name__)
@@ -66,27 +70,40 @@ def prompt(name: str) -> str:
     return file.read_text(encoding="utf-8").replace("{mask}", MASK)
 
 
-def style_of(gateway: Gateway, model: Model) -> Style:
-    # DeepSeek rejects schemas, and litellm turns one into a forced tool for an unlisted Claude.
-    no_schema = model.vendor == "deepseek" or (model.vendor == "anthropic" and not model.listing)
-    return Style(max(int(no_schema), gateway.downgrades[model.name]))
-
-
 async def converse(gateway: Gateway, job: Job[Answer]) -> Answer:
     """Raises WorkFailure or Stopped; never gives an empty answer in place of a failed one."""
-    while True:
-        style = style_of(gateway, job.model)
+    name, rejections = job.model.name, []
+    for style in _styles(job):
+        if style < gateway.downgrades[name]:
+            continue
         try:
-            return await _converse_in(style, gateway, job)
+            answer = await _converse_in(style, gateway, job)
         except ProviderError as error:
-            if style is Style.PLAIN:
-                gateway.downgrades[job.model.name] = 0  # so the fault lay elsewhere
-                raise WorkFailure(str(error), retry=False) from None
             log.warning("Asking more plainly: %s", error)
-            gateway.downgrades[job.model.name] = max(gateway.downgrades[job.model.name], style + 1)
+            rejections.append(str(error))
+        else:
+            if rejections:  # only now is it known that the way of asking was at fault
+                gateway.downgrades[name] = max(gateway.downgrades[name], style)
+            return answer
+    raise WorkFailure(rejections[0], retry=False)
 
 
-async def _converse_in(style: Style, gateway: Gateway, job: Job[Answer]) -> Answer:
+def _styles(job: Job[Answer]) -> list[Style]:
+    model = job.model
+    if model.program:
+        return [Style.SCHEMA_AND_TOOLS]
+    # A local server holds every reply to the schema, so that no tool could be called.
+    if model.local:
+        return list(Style)[Style.ANSWER_TOOL if job.tools else Style.SCHEMA_ONLY :]
+    # DeepSeek rejects schemas, and litellm turns one into a forced tool for some Claudes.
+    claude = model.vendor == "anthropic" or "claude" in model.name
+    native = model.listing.get("supports_native_structured_output")
+    if model.vendor == "deepseek" or (claude and not native):
+        return list(Style)[Style.ANSWER_TOOL :]
+    return list(Style)
+
+
+def _opening(style: Style, job: Job[Answer], room: int) -> Request:
     schema = strict_schema(job.answer)
     tools = job.tools.definitions() if job.tools and style <= Style.ANSWER_TOOL else []
     system = job.system
@@ -94,40 +111,34 @@ async def _converse_in(style: Style, gateway: Gateway, job: Job[Answer]) -> Answ
         tools = [*tools, tool_definition(ANSWER_TOOL, job.answer)]
         system += f"\nWhen you are done, call {ANSWER_TOOL} with your {schema['title']}."
     elif style is not Style.SCHEMA_AND_TOOLS:
-        system += (
-            f"\nYou have no tools. Answer with JSON alone, in this schema:\n{json.dumps(schema)}"
-        )
+        system += "\nYou have no tools. Answer with JSON alone, in this schema:\n"
+        system += json.dumps(schema)
     native = schema if style in (Style.SCHEMA_AND_TOOLS, Style.SCHEMA_ONLY) else None
-    prefix = digest(job.model.name, system, tools, job.shared) if job.tools else ""
-    blocks = [{"type": "text", "text": text} for text in (job.shared, job.task)]
+    shares = job.tools and not job.model.program
+    prefix = digest(job.model.name, system, tools, job.shared) if shares else ""
+    # Some providers join the blocks with nothing between them.
+    blocks = [{"type": "text", "text": text} for text in (job.shared + "\n\n", job.task) if text]
     messages: list[Json] = [
         {"role": "system", "content": system},
         {"role": "user", "content": blocks},
     ]
-    most = job.model.listing.get("max_output_tokens") or 2 * gateway.max_output_tokens
-    room, turns, mended = min(gateway.max_output_tokens, most), 0, False
+    return Request(job.label, job.model, messages, tools, native, room, prefix)
 
+
+async def _converse_in(style: Style, gateway: Gateway, job: Job[Answer]) -> Answer:
+    request, turns, mended = _opening(style, job, gateway.max_output_tokens), 0, False
     while True:
-        request = Request(job.label, job.model, list(messages), tools, native, room, prefix)
-        reply = await gateway.complete(request)
-        if reply.finish == "length":
-            if room > gateway.max_output_tokens or room == most:
-                raise WorkFailure(f"the answer was cut off at {room:,} tokens", retry=False)
-            room = min(2 * room, most)
-            continue
-        refusal = (reply.message.get("provider_specific_fields") or {}).get("refusal")
-        if reply.finish == "content_filter" or refusal:
-            raise WorkFailure(f"{job.model.name} declined to answer")
-
-        calls = reply.message.get("tool_calls") or []
+        message = await _whole_message(gateway, request)
+        calls = message.get("tool_calls") or []
         submitted = [call["function"] for call in calls if call["function"]["name"] == ANSWER_TOOL]
         if calls and not submitted:
             turns += 1
             if turns > TOOL_TURNS + 1 or not job.tools:
                 raise WorkFailure("the model kept calling tools and gave no answer", retry=False)
-            messages += [reply.message, *await _tool_results(job.tools, calls, turns)]
+            request = _followed_by(request, message)
+            request = _followed_by(request, *await _tool_results(job.tools, request, turns))
             continue
-        text = submitted[0]["arguments"] if submitted else reply.message.get("content") or ""
+        text = submitted[0]["arguments"] if submitted else message.get("content") or ""
         try:
             answer = _parse(job.answer, text)
             job.check(answer)
@@ -137,20 +148,49 @@ async def _converse_in(style: Style, gateway: Gateway, job: Job[Answer]) -> Answ
                 raise WorkFailure(f"unusable answer: {one_line(str(error), 300)}") from None
             mended = True
             complaint = f"That answer cannot be used: {error}\nGive the whole answer again."
-            if calls:
-                messages += [reply.message, *(_result(call, complaint) for call in calls)]
-            else:
-                said = reply.message | {"content": text or "(nothing)"}
-                messages += [said, {"role": "user", "content": complaint}]
+        if calls:
+            request = _followed_by(request, message, *(_result(call, complaint) for call in calls))
+        else:
+            said = message | {"content": text.strip() or "(nothing)"}
+            request = _followed_by(request, said, {"role": "user", "content": complaint})
+        if job.model.local and style is Style.ANSWER_TOOL:
+            request = replace(request, tools=[], schema=strict_schema(job.answer))
 
 
-async def _tool_results(tools: Toolbox, calls: list[Json], turn: int) -> list[Json]:
-    results = []
-    for number, call in enumerate(calls):
+def _followed_by(request: Request, *messages: Json) -> Request:
+    return replace(request, messages=[*request.messages, *messages])
+
+
+def _space(request: Request) -> float:
+    """The tokens of the model's context that the prompt leaves free."""
+    return (context_of(request.model) or math.inf) - request.size // BYTES_PER_TOKEN
+
+
+async def _whole_message(gateway: Gateway, request: Request) -> Json:
+    """A reply that is cut off is asked for once more, with twice the room if there is that much."""
+    listed = request.model.listing.get("max_output_tokens") or math.inf
+    most = min(listed, max(_space(request), LEAST_ROOM))
+    for room in sorted({int(min(times * request.max_tokens, most)) for times in (1, 2)}):
+        reply = await gateway.complete(replace(request, max_tokens=room))
+        refusal = (reply.message.get("provider_specific_fields") or {}).get("refusal")
+        if reply.finish == "content_filter" or refusal:
+            raise WorkFailure(f"{request.model.name} declined to answer")
+        if reply.finish != "length":
+            return reply.message
+    limit = "all that the model has room for" if room == most else "twice max_output_tokens"
+    raise WorkFailure(f"the answer was cut off at {room:,} tokens, {limit}", retry=False)
+
+
+async def _tool_results(tools: Toolbox, request: Request, turn: int) -> list[Json]:
+    results, free_bytes = [], (_space(request) - LEAST_ROOM) * BYTES_PER_TOKEN
+    for number, call in enumerate(request.messages[-1]["tool_calls"]):
         if number < CALLS_PER_TURN and turn <= TOOL_TURNS:
             text = await tools.call(call["function"]["name"], call["function"]["arguments"])
         else:
             text = "Not run: too many tool calls."
+        if len(text.encode()) > free_bytes:
+            text = "Not shown: it would not fit in your context. Ask for less, or answer now."
+        free_bytes -= len(text.encode())
         results.append(_result(call, text))
     if turn >= TOOL_TURNS:  # said in words: taking the tools away would lose the cache
         results[-1]["content"] += LAST_TURN

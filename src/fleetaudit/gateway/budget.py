@@ -1,19 +1,25 @@
 """The run's money. Each call reserves its worst case first, so no set of calls can overspend."""
 
 import asyncio
+from bisect import bisect_right
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
 
-from fleetaudit.gateway.calls import Stopped
+from fleetaudit.gateway.calls import Request, Stopped
 from fleetaudit.gateway.models import Model, Tokens
 
 TOKENS_PER_DOLLAR = 400_000
+LEAST_BYTES_PER_TOKEN = 2
+"""Code runs to three or four."""
+LEAST_ROOM = 2000
 
 
 class Budget:
     def __init__(self, dollars: float, token_limit: int | None = None) -> None:
         self.dollars = dollars
-        self.token_limit = token_limit or int(dollars * TOKENS_PER_DOLLAR)
+        self.token_limit = token_limit or max(1, int(dollars * TOKENS_PER_DOLLAR))
         self.spent = 0.0
         self.exhausted = False
         self._calls: list[float] = []
@@ -29,9 +35,17 @@ class Budget:
         return cost
 
     @asynccontextmanager
-    async def reserve(self, worst_case: float) -> AsyncIterator[None]:
-        async with self._hold(self._calls, worst_case, 0):
-            yield
+    async def reserve(self, request: Request) -> AsyncIterator[Request]:
+        """Gives the request as it may be sent: the last of the money buys a shorter answer."""
+        rooms = range(min(LEAST_ROOM, request.max_tokens), request.max_tokens + 1)
+        cost = partial(self.worst_case, request)
+        async with self._hold(self._calls, cost(rooms[-1]), least=cost(rooms[0])) as granted:
+            room = rooms[bisect_right(rooms, granted, key=cost) - 1]
+            yield request if room == request.max_tokens else replace(request, max_tokens=room)
+
+    def worst_case(self, request: Request, room: int) -> float:
+        sent = request.size // LEAST_BYTES_PER_TOKEN
+        return self.price(request.model, Tokens(sent, room, written=sent))
 
     @asynccontextmanager
     async def admit(self, expected: float, headroom: float) -> AsyncIterator[None]:
@@ -40,22 +54,27 @@ class Budget:
         The first batch always starts, so that the smallest budget still gets somewhere.
         """
         first, self._admitted_any = not self._admitted_any, True
-        if first:
-            expected, headroom = min(expected, (self.dollars - self.spent) * 0.99), 0
-        async with self._hold(self._batches, expected, headroom):
+        least, headroom = (0, 0) if first else (expected, headroom)
+        async with self._hold(self._batches, expected, least, headroom):
             yield
 
+    def run_out(self) -> Stopped:
+        self.exhausted = True
+        return Stopped("the budget is spent")
+
     @asynccontextmanager
-    async def _hold(self, held: list[float], amount: float, headroom: float) -> AsyncIterator[None]:
+    async def _hold(
+        self, held: list[float], amount: float, least: float, headroom: float = 0
+    ) -> AsyncIterator[float]:
+        """Wait for `amount`. If no one else holds any, settle for what is left, down to `least`."""
         async with self._changed:
-            while self.spent + sum(held) + amount + headroom > self.dollars:
-                if not held:
-                    self.exhausted = True
-                    raise Stopped("the budget is spent")
+            while (free := self.dollars - self.spent - sum(held) - headroom) < amount and held:
                 await self._changed.wait()
-            held.append(amount)
+            if free < least:
+                raise self.run_out()
+            held.append(amount := min(amount, free))
         try:
-            yield
+            yield amount
         finally:
             held.remove(amount)
             async with self._changed:

@@ -1,7 +1,9 @@
 """One call to a model: what goes out, what comes back, and the ways in which it fails."""
 
+import json
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, Protocol
 
 from fleetaudit.gateway.models import Model, Tokens
@@ -38,6 +40,15 @@ class Request:
     max_tokens: int
     prefix: str
     """Equal for requests that can share the provider's cache; empty if none will."""
+
+    @cached_property
+    def prompt(self) -> str:
+        """All that the model will read, as one text."""
+        return json.dumps([self.messages, self.tools, self.schema], ensure_ascii=False)
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.prompt.encode(errors="replace"))
 
 
 @dataclass(frozen=True)

@@ -5,18 +5,10 @@ import json
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception,
-    stop_after_attempt,
-    wait_random_exponential,
-)
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_random_exponential
 
-from fleetaudit.domain.text import digest
+from fleetaudit.domain.text import digest, squeezed
 from fleetaudit.gateway.budget import Budget
 from fleetaudit.gateway.calls import (
     ANSWER_TOOL,
@@ -32,14 +24,18 @@ from fleetaudit.gateway.calls import (
 )
 from fleetaudit.gateway.models import Tokens
 from fleetaudit.gateway.slots import Slots
+from fleetaudit.gateway.warming import Warming
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.journal import Journal
 from fleetaudit.settings import Settings
 
-TRIES = 6
+TRIES = 7
 TIMEOUT_TRIES = 2
-LONGEST_WAIT_S = 120
+FIRST_WAIT_S = 1.0
+LONGEST_WAIT_S = 300
 OUTAGES_BEFORE_HALT = 3
+SMALLEST_CONTEXT = 2048
+MOST_CHARACTERS_PER_TOKEN = 7
 log = logging.getLogger(__name__)
 
 
@@ -56,8 +52,10 @@ class Gateway:
         self.answered = 0
         self.downgrades: Counter[str] = Counter()
         """For each model, how many of the richer ways of asking it has turned down."""
+        self._accepted: set[tuple[str, bool, bool]] = set()
         self._outages: Counter[str] = Counter()
-        self._warming: dict[str, asyncio.Event] = {}
+        self._quiet_until: dict[str, float] = {}
+        self._warming = Warming()
         self._kept = _unfinished_turns(journal)
 
     @property
@@ -67,69 +65,81 @@ class Gateway:
 
     async def complete(self, request: Request) -> Reply:
         """Raises Stopped, WorkFailure, or ProviderError for a feature that the model lacks."""
-        text = json.dumps([request.messages, request.tools, request.schema], ensure_ascii=False)
-        key = digest(request.model.name, text)
+        key = digest(request.model.name, request.prompt)
         if key in self._kept:
             return Reply(self._kept[key], "tool_calls", Tokens())
-        patiently = AsyncRetrying(
-            retry=retry_if_exception(lambda e: isinstance(e, ProviderError) and e.transient),
-            wait=_pause,
-            stop=lambda state: stop_after_attempt(_tries(state))(state),
-            before_sleep=lambda state: log.warning("Trying again: %s", _error(state)),
-            reraise=True,
-        )
         try:
-            async with self._first_alone(request.prefix):
-                reply: Reply = await patiently(
-                    self._call, request, len(text.encode(errors="replace"))
-                )
+            async with self._warming.first_alone(request.prefix):
+                reply: Reply = await self._patience()(self._call, request)
         except ProviderError as error:
-            if error.fault is Fault.UNSUPPORTED:
+            # A feature that the model has taken before is not what it objects to now.
+            if error.fault is Fault.UNSUPPORTED and _features(request) not in self._accepted:
                 raise
             raise self._give_up(request, error) from None
-        if reply.finish == "tool_calls" and _only_looks(reply.message):
+        self._accepted.add(_features(request))
+        _require_read_whole(request, reply)
+        if _only_looks(reply):
             self._kept[key] = reply.message
             self.journal.record(ev.TurnKept(request=key, message=reply.message))
         return reply
 
-    @asynccontextmanager
-    async def _first_alone(self, prefix: str) -> AsyncIterator[None]:
-        """Hold back calls that share a prefix until the first has put it in the cache."""
-        if prefix in self._warming:
-            await self._warming[prefix].wait()
-            yield
-            return
-        warm = asyncio.Event()
-        if prefix:
-            self._warming[prefix] = warm
-        try:
-            yield
-        finally:
-            warm.set()
+    def _patience(self) -> AsyncRetrying:
+        faults: list[Fault] = []
 
-    async def _call(self, request: Request, size: int) -> Reply:
-        model = request.model
-        # Code runs to three or four bytes a token, so two is a ceiling.
-        worst = self.budget.price(model, Tokens(size // 2, request.max_tokens, written=size // 2))
-        async with self.slots.take(), self.budget.reserve(worst):
+        def enough(state: RetryCallState) -> bool:
+            faults.append(_error(state).fault)
+            return (
+                len(faults) >= TRIES
+                or faults.count(Fault.TIMEOUT) >= TIMEOUT_TRIES
+                or (_error(state).retry_after or 0) > LONGEST_WAIT_S
+            )
+
+        return AsyncRetrying(
+            retry=retry_if_exception(lambda e: isinstance(e, ProviderError) and e.transient),
+            wait=_pause,
+            stop=enough,
+            sleep=self._sleep,
+            before_sleep=lambda state: log.warning("Trying again: %s", _error(state)),
+            reraise=True,
+        )
+
+    async def _sleep(self, seconds: float) -> None:
+        """Cut short when the run stops."""
+        until = time.monotonic() + seconds
+        while not self.closed and (left := until - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, 0.2))
+
+    async def _call(self, wanted: Request) -> Reply:
+        async with self.slots.take():
+            await self._sleep(self._quiet_until.get(wanted.model.name, 0) - time.monotonic())
             self._require_open()
-            started = time.monotonic()
-            try:
-                reply = await self.transport.send(request)
-            except ProviderError as error:
-                if error.fault is Fault.RATE_LIMIT:
-                    self.slots.back_off()
-                if error.fault is Fault.TIMEOUT:  # the provider may have billed it all the same
-                    self.budget.spent += worst
-                if error.fault is Fault.SET_UP:
-                    self.halted = self.halted or str(error)
-                self._bill(request, Tokens(), started, str(error))
-                raise
-            guess = Tokens(size // 4, len(json.dumps(reply.message)) // 4)
-            self._bill(request, reply.tokens if reply.tokens.input else guess, started)
+            async with self.budget.reserve(wanted) as request:
+                self._require_open()
+                reply = await self._send(request)
+            self.slots.recover()
         self.answered += 1
-        self._outages[model.name] = 0
-        self.slots.recover()
+        self._outages[request.model.name] = 0
+        if reply.finish == "length" and request.max_tokens < wanted.max_tokens:
+            raise self.budget.run_out()
+        return reply
+
+    async def _send(self, request: Request) -> Reply:
+        started = time.monotonic()
+        try:
+            reply = await self.transport.send(request)
+        except ProviderError as error:
+            if error.fault is Fault.RATE_LIMIT:
+                self.slots.back_off()
+            if error.retry_after and error.retry_after <= LONGEST_WAIT_S:
+                self._quiet_until[request.model.name] = time.monotonic() + error.retry_after
+            if error.fault is Fault.TIMEOUT:  # the provider may have billed it all the same
+                self.budget.spent += self.budget.worst_case(request, request.max_tokens)
+            if error.fault is Fault.SET_UP:
+                self.halted = self.halted or str(error)
+            self._bill(request, Tokens(), started, str(error))
+            raise
+        guess = Tokens(request.size // 4, len(json.dumps(reply.message)) // 4)
+        self._bill(request, reply.tokens if reply.tokens.input else guess, started)
         return reply
 
     def _require_open(self) -> None:
@@ -170,9 +180,26 @@ class Gateway:
         )
 
 
-def _only_looks(message: Json) -> bool:
-    calls = message.get("tool_calls") or []
-    return bool(calls) and all(call["function"]["name"] != ANSWER_TOOL for call in calls)
+def _features(request: Request) -> tuple[str, bool, bool]:
+    return request.model.name, bool(request.tools), bool(request.schema)
+
+
+def _require_read_whole(request: Request, reply: Reply) -> None:
+    """A local server may cut a prompt to fit and say so only in its token count."""
+    if request.model.listing or not reply.tokens.input:
+        return
+    opening = "".join(block["text"] for block in request.messages[1]["content"])
+    least = len(squeezed(opening)) // MOST_CHARACTERS_PER_TOKEN
+    if least > max(reply.tokens.input, SMALLEST_CONTEXT):
+        raise PromptTooLong(
+            f"{request.model.name} read only {reply.tokens.input:,} tokens of a prompt of about "
+            f"{request.size // 4:,}. Raise the server's context, or lower shard_tokens."
+        )
+
+
+def _only_looks(reply: Reply) -> bool:
+    names = [call["function"]["name"] for call in reply.message.get("tool_calls") or []]
+    return bool(names) and ANSWER_TOOL not in names and reply.finish in ("tool_calls", "stop")
 
 
 def _unfinished_turns(journal: Journal) -> dict[str, Json]:
@@ -189,10 +216,6 @@ def _error(state: RetryCallState) -> ProviderError:
     return error
 
 
-def _tries(state: RetryCallState) -> int:
-    return TIMEOUT_TRIES if _error(state).fault is Fault.TIMEOUT else TRIES
-
-
 def _pause(state: RetryCallState) -> float:
     asked = _error(state).retry_after
-    return min(wait_random_exponential()(state) if asked is None else asked, LONGEST_WAIT_S)
+    return wait_random_exponential(FIRST_WAIT_S)(state) if asked is None else asked

@@ -5,9 +5,10 @@ import importlib.util
 import json
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +22,12 @@ VENDORS = {
     "gemini": ("gemini/gemini-4-neon", ("GEMINI_API_KEY", "GOOGLE_API_KEY")),
     "deepseek": ("deepseek/deepseek-v4-pro", ("DEEPSEEK_API_KEY",)),
 }
-SELF_HOSTED = {
-    "hosted_vllm",
-    "litellm_proxy",
-    "llamafile",
-    "lm_studio",
-    "ollama_chat",
-    "openai_like",
-}
+# Each agent program's name as a model, and its vendor.
+PROGRAMS = {"claude-cli": "anthropic", "codex-cli": "openai"}
+OLLAMA = "ollama_chat"
+LOCAL_SERVERS = {OLLAMA, "hosted_vllm", "llamafile", "lm_studio"}
+PROXIES = {"litellm_proxy", "openai_like"}
+USUAL_ADDRESSES = {OLLAMA: "http://localhost:11434", "llamafile": "http://127.0.0.1:8080/v1"}
 NO_KEY = """No model key is set.
 Set ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or DEEPSEEK_API_KEY, or name a local model with --finder.
 `fleetaudit demo` shows a whole audit and needs no key."""  # noqa: E501
@@ -52,14 +51,43 @@ class Model:
     """Its entry in litellm's price list; empty for a model that is not there."""
 
     @property
-    def endpoint(self) -> str | None:
-        """The address that the environment gives in place of the vendor's own."""
-        names = (f"{self.vendor.upper()}_BASE_URL", f"{self.vendor.upper()}_API_BASE")
-        return next(filter(None, map(os.environ.get, names)), None)
+    def program(self) -> str:
+        """The command that stands for the model; empty if it is reached over HTTP."""
+        prefix = self.name.partition("/")[0]
+        return prefix.removesuffix("-cli") if prefix in PROGRAMS else ""
 
     @property
-    def context(self) -> int | None:
-        return self.listing.get("max_input_tokens")
+    def own_name(self) -> str:
+        """What its server or program calls it."""
+        return self.name.partition("/")[2]
+
+    @property
+    def endpoint(self) -> str | None:
+        """The address that is used in place of the vendor's own."""
+        if self.program:
+            return None
+        stem = "OLLAMA" if self.vendor == OLLAMA else self.vendor.upper()
+        given = map(os.environ.get, (f"{stem}_BASE_URL", f"{stem}_API_BASE"))
+        return next(filter(None, given), USUAL_ADDRESSES.get(self.vendor))
+
+    @property
+    def key(self) -> str:
+        """Stripped, since a file of variables saved on Windows leaves a return on each."""
+        return os.environ.get(f"{self.vendor.upper()}_API_KEY", "").strip()
+
+    @property
+    def local(self) -> bool:
+        return self.vendor in LOCAL_SERVERS or self.served_context is not None
+
+    @cached_property
+    def served_context(self) -> int | None:
+        if self.listing or not self.endpoint or self.vendor not in {"openai", *LOCAL_SERVERS}:
+            return None
+        from fleetaudit.gateway import local  # httpx is slow to import, and most runs skip this
+
+        if self.vendor == OLLAMA:
+            return local.ollama_context(self.endpoint, self.own_name)
+        return local.served_context(self.endpoint, self.own_name, self.key)
 
     def cost(self, tokens: Tokens) -> float | None:
         if "input_cost_per_token" not in self.listing:
@@ -118,15 +146,16 @@ def choose(
 def lookup(name: str) -> Model:
     listings = _price_list()
     prefix, _, rest = name.replace("/responses/", "/").partition("/")
-    if rest and prefix in SELF_HOSTED | {
-        each.get("litellm_provider") for each in listings.values()
-    }:
-        bare = listings.get(rest, {})
-        same_vendor = bare.get("litellm_provider") == prefix
-        return Model(name, prefix, listings.get(name) or (bare if same_vendor else {}))
+    if rest and prefix in ("ollama", OLLAMA):  # only its chat route can refuse a long prompt
+        return Model(f"{OLLAMA}/{rest}", OLLAMA)
+    providers = {each.get("litellm_provider") for each in listings.values()}
+    if prefix in PROGRAMS or (rest and prefix in providers | LOCAL_SERVERS | PROXIES):
+        vendor, bare = PROGRAMS.get(prefix, prefix), listings.get(rest, {})
+        same_vendor = bare.get("litellm_provider") == vendor
+        return Model(name, vendor, listings.get(name) or (bare if same_vendor else {}))
     if name in listings:
         return Model(name, listings[name]["litellm_provider"], listings[name])
-    close = difflib.get_close_matches(name, listings, 1, 0.8)
+    close = difflib.get_close_matches(name, [*listings, *PROGRAMS], 1, 0.8)
     hint = f"Did you mean {close[0]}? " if close else ""
     raise UsageError(
         f"Unknown model {name!r}. {hint}"
@@ -135,8 +164,8 @@ def lookup(name: str) -> Model:
 
 
 def context_of(model: Model) -> int | None:
-    """How many tokens one call can hold, if that is known."""
-    return model.context
+    """How many tokens one call can hold, if that is known. A local server is asked, once."""
+    return model.listing.get("max_input_tokens") or model.served_context
 
 
 def has_key(vendor: str) -> bool:
@@ -144,8 +173,20 @@ def has_key(vendor: str) -> bool:
 
 
 def require_key(model: Model) -> None:
-    if model.vendor in VENDORS and not has_key(model.vendor) and not model.endpoint:
+    """Or what stands in for a key: the program, or the address of the server."""
+    if model.program:
+        if not shutil.which(model.program):
+            raise UsageError(
+                f"{model.name} needs the program `{model.program}`, which is not on the PATH. "
+                "Install it and sign in, or choose another model."
+            )
+    elif model.endpoint:
+        return
+    elif model.vendor in VENDORS and not has_key(model.vendor):
         raise UsageError(f"{model.name} needs a key. Set {VENDORS[model.vendor][1][0]}.")
+    elif model.vendor in LOCAL_SERVERS | PROXIES:
+        variable = f"{model.vendor.upper()}_API_BASE"
+        raise UsageError(f"{model.name} needs its server's address. Set {variable}.")
 
 
 @cache

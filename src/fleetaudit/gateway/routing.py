@@ -1,12 +1,23 @@
 """Which transport carries each model's calls."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
-from fleetaudit.gateway.calls import Transport
+from fleetaudit.gateway.calls import Reply, Request, Transport
+from fleetaudit.gateway.programs import Programs
 from fleetaudit.gateway.wire import Wire
 from fleetaudit.settings import Settings
 
 
+@dataclass(frozen=True)
+class Router:
+    wire: Wire
+    programs: Programs
+
+    async def send(self, request: Request) -> Reply:
+        return await (self.programs if request.model.program else self.wire).send(request)
+
+
 def transport_for(settings: Settings, tree: Callable[[bool], Path] | None = None) -> Transport:
-    return Wire(settings.timeout)
+    return Router(Wire(settings.timeout), Programs(settings.timeout))

@@ -1,23 +1,19 @@
-"""The transport over litellm: each vendor's cache marks, and what each error means."""
+"""The transport over litellm, with what each vendor needs beyond the common request."""
 
+import asyncio
+import json
 import os
 import re
+import warnings
 from functools import cache
 from types import ModuleType
 from typing import Any
 
-from fleetaudit.domain.text import one_line
 from fleetaudit.gateway.calls import Fault, Json, ProviderError, Reply, Request
-from fleetaudit.gateway.models import Model, Tokens, has_key
-from fleetaudit.snapshot.masking import mask
+from fleetaudit.gateway.faults import explain, timed_out
+from fleetaudit.gateway.models import OLLAMA, Model, Tokens, context_of
 
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
-NO_CREDIT = re.compile(
-    "insufficient_quota|insufficient balance|credit.balance|spend_limit|usage_limit_exceeded"
-    "|reached your specified|credits are depleted"
-)
-TOO_LONG = re.compile("context.?(window|length|size)|prompt is too long")
-UNSUPPORTED = re.compile(r"response_format|output_format|schema|grammar|\btools?\b|function.call")
 
 
 @cache
@@ -27,6 +23,7 @@ def load_litellm() -> ModuleType:
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
     os.environ.setdefault("LITELLM_LOG", "CRITICAL")
+    warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic, on litellm's types
     import litellm
 
     litellm.suppress_debug_info = True
@@ -38,12 +35,16 @@ class Wire:
         self.timeout = timeout
 
     async def send(self, request: Request) -> Reply:
+        litellm = load_litellm()
         try:
-            response = await load_litellm().acompletion(
-                **_arguments(request), timeout=self.timeout, max_retries=0
-            )
+            async with asyncio.timeout(self.timeout):  # litellm's own restarts at every byte
+                response = await litellm.acompletion(
+                    **_arguments(request), timeout=self.timeout + 1, max_retries=0
+                )
+        except TimeoutError:
+            raise timed_out(request.model, self.timeout) from None
         except Exception as error:  # litellm's errors share no base class
-            raise _explain(request.model, error) from None
+            raise _explained(request.model, error) from None
         if not response.choices:
             raise ProviderError(Fault.OUTAGE, f"{request.model.name} sent a reply with no message")
         choice, usage = response.choices[0], response.usage
@@ -54,7 +55,9 @@ class Wire:
             getattr(details, "cached_tokens", 0) or 0,
             getattr(details, "cache_write_tokens", 0) or 0,
         )
-        return Reply(choice.message.model_dump(exclude_none=True), choice.finish_reason, tokens)
+        message = json.dumps(choice.message.model_dump(exclude_none=True), ensure_ascii=False)
+        # Half of a surrogate pair could be neither stored nor sent back.
+        return Reply(json.loads(message.encode(errors="replace")), choice.finish_reason, tokens)
 
 
 def _arguments(request: Request) -> Json:
@@ -69,8 +72,15 @@ def _arguments(request: Request) -> Json:
     if request.schema:
         described = {"name": request.schema["title"], "schema": request.schema, "strict": True}
         arguments["response_format"] = {"type": "json_schema", "json_schema": described}
-    if model.vendor == "openai" and not has_key("openai"):
-        arguments["api_key"] = "none"  # a local server needs no key, but the client insists
+    if model.key or model.vendor == "openai":
+        arguments["api_key"] = model.key or "none"  # a local server needs none; the client insists
+    if model.vendor == OLLAMA:
+        # Left to itself, Ollama drops the source from a long prompt and answers without it.
+        arguments |= {
+            "api_base": model.endpoint,
+            "num_ctx": context_of(model),
+            "extra_body": {"truncate": False, "shift": False},
+        }
     if request.prefix and (model.vendor == "anthropic" or "claude" in model.name):
         arguments["messages"] = _marked(request.messages, moving=True)
     elif request.prefix and model.vendor == "openai" and model.listing:
@@ -90,35 +100,23 @@ def _marked(messages: list[Json], *, moving: bool) -> list[Json]:
     return [system, opening | {"content": [shared | CACHE_MARK, *rest]}, *turns]
 
 
-def _explain(model: Model, error: Any) -> ProviderError:
-    status = getattr(error, "status_code", None)
+def _explained(model: Model, error: Any) -> ProviderError:
     said = re.sub(r"^(litellm\.\w+: |\w+Error: |\w+Exception ?[-:] )+", "", str(error))
-    said = one_line(mask(said.partition("\nTraceback")[0]), 400)
-    text = f"{error} {getattr(error, 'body', '')}".lower()
-
-    def fault(kind: Fault, cause: str, retry_after: float | None = None) -> ProviderError:
-        http = f" (HTTP {status})" if status else ""
-        return ProviderError(kind, f"{model.name} {cause}{http}: {said}", retry_after)
-
-    if status == 402 or NO_CREDIT.search(text):
-        return fault(Fault.SET_UP, "has no credit left")
-    if status in (401, 403):
-        return fault(Fault.SET_UP, "refused the key")
-    if status == 404:
-        return fault(Fault.SET_UP, "was not found")
-    if status == 429:
-        return fault(Fault.RATE_LIMIT, "is rate-limited", _retry_after(error))
-    if status == 408:
-        return fault(Fault.TIMEOUT, "timed out")
-    if TOO_LONG.search(text):
-        return fault(Fault.TOO_LONG, "cannot hold the prompt")
-    if status and 400 <= status < 500:
-        kind = Fault.UNSUPPORTED if UNSUPPORTED.search(text) else Fault.REJECTED
-        return fault(kind, "rejected the request")
-    return fault(Fault.OUTAGE, "did not answer", _retry_after(error))
+    said = said.partition("\nTraceback")[0]
+    if (response := _http_reply(error)) is None:
+        status = getattr(error, "status_code", 500)
+        if status == 401:
+            return ProviderError(Fault.SET_UP, f"{model.name} has no key: {said}")
+        # Below 500, litellm itself refused to send the request.
+        return explain(model, status if 400 <= status < 500 else None, said)
+    body = " ".join(response.text.split())
+    header = response.headers.get("retry-after", "")
+    seconds = re.fullmatch(r"(\d+\.?\d*)", header) or re.search(r"retryDelay\W+(\d+)", body)
+    return explain(model, response.status_code, body or said, seconds and float(seconds[1]))
 
 
-def _retry_after(error: Any) -> float | None:
-    header = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
-    seconds = re.fullmatch(r"(\d+\.?\d*)", header) or re.search(r"retryDelay\W+(\d+)", str(error))
-    return float(seconds[1]) if seconds else None
+def _http_reply(error: BaseException | None) -> Any:
+    """litellm rewrites statuses, and makes one up for a dropped connection."""
+    while error and not type(error).__name__.endswith("HTTPStatusError"):
+        error = error.__cause__ or error.__context__
+    return getattr(error, "response", None)
