@@ -17,6 +17,12 @@ from fleetaudit.launch.server import find_lasting_server, lasting_server
 TOY = [sys.executable, str(Path(__file__).with_name("toy_flow.py"))]
 
 
+def start_toy(tasks, **env):
+    """It prints a line after its first task, and goes on when its input closes."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    return subprocess.Popen([*TOY, str(tasks), "wait"], env=os.environ | env, text=True, **pipes)
+
+
 def toy(tasks=1, cwd=None, **env):
     return subprocess.run(
         [*TOY, str(tasks)], cwd=cwd, env=os.environ | env, capture_output=True, text=True
@@ -66,13 +72,7 @@ def test_temporary_servers_are_private_independent_and_end_with_their_run(
     scratch.mkdir()
     outdated = own_home.folder("prefect") / "template-0.1.db"
     outdated.touch()
-    first = subprocess.Popen(
-        [*TOY, "1", "wait"],
-        env=os.environ | {"TMPDIR": str(scratch)},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-    )
-    with first:
+    with start_toy(1, TMPDIR=str(scratch)) as first:
         seen = json.loads(first.stdout.readline())
         [template] = outdated.parent.glob("template-*")
         migrated = template.stat().st_mtime_ns
@@ -97,7 +97,7 @@ def test_temporary_servers_are_private_independent_and_end_with_their_run(
     assert not list(scratch.glob("fleetaudit-server-*"))
 
 
-def test_runs_use_the_lasting_server_which_keeps_every_task_and_log(own_home):
+def test_the_lasting_server_is_used_keeps_every_task_and_is_missed_when_it_stops(own_home):
     with lasting_server(own_home, 0) as server:
         address = own_home.data / "prefect" / "server" / "address.json"
         left_by_a_kill = address.read_text()
@@ -115,7 +115,16 @@ def test_runs_use_the_lasting_server_which_keeps_every_task_and_log(own_home):
             logs = {log["message"] for log in client.post("/logs/filter").json()}
             assert {f"step {number}" for number in range(30)} <= logs
             assert "<html" in client.get(server.origin).text
+
+        abandoned = start_toy(30, PREFECT_CLIENT_MAX_RETRIES="0")
+        abandoned.stdout.readline()
     assert not listens(server.origin)
+    try:
+        said = abandoned.communicate(timeout=60)[1]
+    finally:
+        abandoned.kill()
+    assert abandoned.returncode == 2
+    assert said.startswith("No Prefect server answers")
     address.write_text(left_by_a_kill)
     assert find_lasting_server(own_home) is None
 

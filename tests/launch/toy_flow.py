@@ -11,9 +11,8 @@ from fleetaudit.home import Home
 from fleetaudit.launch.runtime import prefect_runtime
 
 
-def run_flow(tasks):
+def run_flow(tasks, midway=object):
     from prefect import flow, task
-    from prefect.runtime import flow_run
 
     @task
     def step(number):
@@ -23,23 +22,26 @@ def run_flow(tasks):
     def toy():
         for number in range(tasks):
             step(number)
-        return flow_run.id
+            if number == 0:
+                midway()
 
-    return toy()
+    toy()
 
 
 def main(tasks, then="exit"):
     seen = {"meanwhile": []}
+
+    def wait():
+        print(json.dumps(seen), flush=True)
+        sys.stdin.readline()
+
     with prefect_runtime(Home.find(), meanwhile=lambda: seen["meanwhile"].append(1)) as runtime:
         logging.getLogger("fleetaudit").warning("outside any flow")
         seen |= vars(runtime) | {
-            "flow_run": run_flow(int(tasks)),
             "auth": os.environ.get("PREFECT_API_AUTH_STRING"),
             "files": [path.name for path in Path.cwd().iterdir()],
         }
-        if then == "wait":
-            print(json.dumps(seen), flush=True)
-            sys.stdin.read()
+        run_flow(int(tasks), wait if then == "wait" else object)
     print(json.dumps(seen | {"folder_after": str(Path.cwd())}))
 
 

@@ -23,6 +23,13 @@ LOGS_TO_API_ONLY = {
     "PREFECT_LOGGING_EXTRA_LOGGERS": "fleetaudit",
     "PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW": "ignore",
 }
+FEW_RETRIES = {"PREFECT_CLIENT_MAX_RETRIES": "2"}  # a temporary server that died stays dead
+REMEDIES = {
+    "configured": "Start it, or check PREFECT_API_URL (in the environment or your Prefect "
+    "profile), which usually ends in /api. Without it, fleetaudit starts a server of its own.",
+    "served": "Start `fleetaudit serve` again, or stop it.",
+    "temporary": "Something ended it, perhaps for lack of memory. Run the command again.",
+}
 
 
 @dataclass(frozen=True)
@@ -56,15 +63,18 @@ def prefect_runtime(home: Home, *, meanwhile: Callable[[], object] = object) -> 
             runtime = Runtime("served", served.api_url)
         else:
             temporary = stack.enter_context(temporary_server(home, prepare))
-            stack.enter_context(_environment(temporary.client_environment()))
+            stack.enter_context(_environment(temporary.client_environment() | FEW_RETRIES))
             runtime = Runtime("temporary", temporary.api_url)
         _read_settings()
         if runtime.server != "temporary":
             _check_server(runtime)
             prepare()
-        logging.getLogger("fleetaudit").setLevel(logging.INFO)
-        stack.callback(_send_last_reports)
-        yield runtime
+        stack.enter_context(_reporting())
+        try:
+            yield runtime
+        except httpx.TransportError:
+            _check_server(runtime)  # says so plainly if it is Prefect's server that went away
+            raise
 
 
 def _prefect_paths(home: Home) -> dict[str, str]:
@@ -114,25 +124,31 @@ def _check_server(runtime: Runtime) -> None:
                 f"The Prefect server at {runtime.api_url} refuses the password (HTTP {status}). "
                 "Set PREFECT_API_AUTH_STRING to its user:password, or PREFECT_API_KEY for Cloud."
             ) from error
-        remedy = (
-            "Start `fleetaudit serve` again, or stop it."
-            if runtime.server == "served"
-            else "Start it, or check PREFECT_API_URL (in the environment or your Prefect profile), "
-            "which usually ends in /api. Without it, fleetaudit starts a server of its own."
-        )
         reason = f"HTTP {status}" if status else one_line(str(error))
         raise UsageError(
-            f"No Prefect server answers at {runtime.api_url} ({reason}). {remedy}"
+            f"No Prefect server answers at {runtime.api_url} ({reason}). {REMEDIES[runtime.server]}"
         ) from error
 
 
-def _send_last_reports() -> None:
-    """Task runs and logs are sent in the background, and need the server to be still there."""
-    from prefect.events.worker import EventsWorker
+@contextmanager
+def _reporting() -> Iterator[None]:
+    """Task runs and logs are sent in the background; the last must go before the server does."""
+    from prefect.events.clients import PrefectEventsClient
+    from prefect.events.worker import EventsWorker, emit_events_to_cloud
     from prefect.logging.handlers import APILogWorker
 
-    EventsWorker.drain_all()
-    APILogWorker.drain_all()
+    logging.getLogger("fleetaudit").setLevel(logging.INFO)
+    logging.raiseExceptions = False  # or each log that cannot be sent prints a traceback
+    if not emit_events_to_cloud():
+        # By default each queued event waits seconds for a dead server, so exit takes hours.
+        # An event that fails is kept either way, and sent with the next.
+        EventsWorker.set_client_override(PrefectEventsClient, reconnection_attempts=2)
+    try:
+        yield
+    finally:
+        EventsWorker.drain_all()
+        APILogWorker.drain_all()
+        EventsWorker.set_client_override(None)
 
 
 @contextmanager
