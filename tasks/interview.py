@@ -24,7 +24,7 @@ async def interview_verifiers(after: Done) -> list[Done] | None:
     session = current.get()
     if not session.settings.interview:
         return [after]
-    exam = exam_for(session.workspace.home, session.gateway, session.library)
+    exam = exam_for(session.workspace.home, session.gateway, session.interview_library)
     models = list(dict.fromkeys(session.roster.verifiers))
 
     def refuse_failures() -> None:

@@ -240,13 +240,26 @@ def load_library(
     )
 
 
+def library_in(folder: str) -> Library:
+    """The built-in lenses and questions of another audit than that of code."""
+    sources = sorted(_built_in_files(folder))
+    questions = [_load(Question, *each) for each in sources if _holds_question(each[0])]
+    lenses = [
+        _load(Lens, *each, origin=BUILT_IN) for each in sources if not _holds_question(each[0])
+    ]
+    return Library(
+        lenses={lens.id: lens for lens in lenses},
+        questions=sorted(questions, key=lambda question: question.order),
+    )
+
+
 def _brief(question: str, sections: Mapping[str, tuple[str, ...]]) -> str:
     lists = ("\n- ".join([f"{title}:", *items]) for title, items in sections.items() if items)
     return "\n\n".join([question, *lists])
 
 
-def _built_in_files() -> Iterator[tuple[str, bytes]]:
-    for folder in files("fleetaudit.lenses").iterdir():
+def _built_in_files(*inside: str) -> Iterator[tuple[str, bytes]]:
+    for folder in files("fleetaudit.lenses").joinpath(*inside).iterdir():
         for file in folder.iterdir() if folder.is_dir() else ():
             if file.name.endswith(".yaml"):
                 yield f"{folder.name}/{file.name}", file.read_bytes()

@@ -1,10 +1,12 @@
 """One project's state on this machine: its checkout, its ledger and its snapshots."""
 
 import uuid
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from fleetaudit.domain.terms import Subject
 from fleetaudit.errors import UsageError
 from fleetaudit.home import Home
 from fleetaudit.ledger.book import FindingBook
@@ -12,6 +14,9 @@ from fleetaudit.ledger.events import Entry, Event
 from fleetaudit.ledger.store import Ledger
 from fleetaudit.snapshot.project import Checkout, locate
 from fleetaudit.snapshot.store import SnapshotStore
+
+usual_subject = ContextVar("subject", default=Subject.CODE)
+"""`fleetaudit --docs` turns every command to the audit of documents."""
 
 
 def new_run_id() -> str:
@@ -22,20 +27,30 @@ def new_run_id() -> str:
 class Workspace:
     home: Home
     checkout: Checkout
+    subject: Subject = Subject.CODE
 
     @classmethod
     def find(cls, target: str, *, fetch: bool = False, home: Home | None = None) -> "Workspace":
         """Creates nothing, unless `fetch` clones a URL."""
         home = home or Home.find()
-        return cls(home, locate(target, home.clones, fetch=fetch))
+        return cls(home, locate(target, home.clones, fetch=fetch), usual_subject.get())
 
     @property
     def folder(self) -> Path:
-        return self.home.project(self.checkout.project.slug)
+        return self.home.project(self.checkout.project.slug) / self.subject.folder
+
+    @property
+    def command(self) -> str:
+        """How the commands that work on this ledger begin."""
+        return "fleetaudit --docs" if self.subject is Subject.DOCS else "fleetaudit"
 
     @property
     def ledger(self) -> Ledger:
         return Ledger(self.folder / "ledger.duckdb")
+
+    @property
+    def run_lock(self) -> Path:
+        return self.folder / "run.lock"
 
     @property
     def snapshots(self) -> SnapshotStore:
@@ -50,7 +65,7 @@ class Workspace:
         if not self.ledger.exists():
             raise UsageError(
                 f"{self.checkout.project.name} has not been audited yet. "
-                "Start with `fleetaudit run`, or name another project with --project."
+                f"Start with `{self.command} run`, or name another project with --project."
             )
         return FindingBook(self.ledger, self.checkout.branch)
 

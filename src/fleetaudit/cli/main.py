@@ -1,6 +1,7 @@
 """The `fleetaudit` command. Commands import what they need when they run, so that help is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -17,6 +18,21 @@ app = typer.Typer(
 )
 for module in (auditing, ledger_commands, machine_commands):
     app.add_typer(module.commands)
+
+
+@app.callback()
+def choose_subject(
+    context: typer.Context,
+    docs: Annotated[
+        bool, typer.Option("--docs", help="Work on the audit of documents, as in: --docs show ID.")
+    ] = False,
+) -> None:
+    if docs:
+        from fleetaudit.domain.terms import Subject
+        from fleetaudit.workspace import usual_subject
+
+        token = usual_subject.set(Subject.DOCS)
+        context.call_on_close(lambda: usual_subject.reset(token))
 
 
 def main() -> None:

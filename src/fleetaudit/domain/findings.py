@@ -47,6 +47,18 @@ class Citation(Record):
     line: int
     quote: str
 
+    @property
+    def where(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class CitedNumber(Record):
+    """A number in a document, and the lines that support it: none if they are out of reach."""
+
+    stated: Citation
+    source: tuple[Citation, ...]
+    reason: str
+
 
 class Trace(Record):
     """One tool call and a digest of its result, to be replayed on a later snapshot."""

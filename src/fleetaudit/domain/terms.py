@@ -78,6 +78,19 @@ class Dismissal(Term):
     DUPLICATE = "duplicate"
 
 
+class Subject(Term):
+    """What is audited. Each has a ledger of its own, so that none disturbs another."""
+
+    CODE = "code"
+    DOCS = "docs"
+    CLAIMS = "claims"
+
+    @property
+    def folder(self) -> str:
+        """Where its state, prompts and lenses lie, relative to those of the code audit."""
+        return "." if self is Subject.CODE else self.value
+
+
 class Outcome(Term):
     DRY = "dry"
     STOPPED = "stopped"

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 from fleetaudit.agents.tools import still_true
-from fleetaudit.agents.view import View
+from fleetaudit.agents.view import View, spelled
 from fleetaudit.domain.findings import Place, Trace
 from fleetaudit.domain.text import digest, squeezed
 from fleetaudit.library import Lens
@@ -19,6 +19,7 @@ from fleetaudit.snapshot.shards import Piece, Shard
 MAX_CALLERS = 20
 LOOSE_LINES = 2  # what stands for the symbol, on each side of a line that is in none
 WINDOW_LINES = 150
+PATHS_SHOWN = 300
 
 
 class Codebase:
@@ -69,6 +70,20 @@ class Codebase:
     def preamble(self) -> str:
         notes = f"\n\n# The team's notes\n{self.notes}" if self.notes else ""
         return f"# Project\n{project_facts(self.snapshot)}{notes}"
+
+    @cached_property
+    def inventory(self) -> str:
+        """The files that tools can read, and the paths that exist but cannot be read."""
+        skips = (skip for skip in self.snapshot.skips if not skip.searchable)
+        lists = {
+            "# Files": sorted(map(spelled, self.snapshot.files), key=lambda path: path.count("/")),
+            "# Present, but not readable": [f"{spelled(s.path)} ({s.reason})" for s in skips],
+        }
+        return "\n\n".join(
+            "\n- ".join([title, *rows[:PATHS_SHOWN], *["and more"] * (len(rows) > PATHS_SHOWN)])
+            for title, rows in lists.items()
+            if rows
+        )
 
     def triggers(self, lens: Lens, shard: Shard) -> bool:
         if (lens.id, shard.id) not in self._triggered:

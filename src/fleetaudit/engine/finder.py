@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 
 from fleetaudit.agents.answers import FinderAnswer
-from fleetaudit.agents.conversation import Job, converse, prompt
+from fleetaudit.agents.conversation import Job, converse
 from fleetaudit.agents.tools import Toolbox
 from fleetaudit.agents.view import spelled
-from fleetaudit.domain.findings import Claim, Finding
+from fleetaudit.documents import reading as documents
+from fleetaudit.domain.findings import CitedNumber, Claim, Finding
 from fleetaudit.domain.terms import Status
 from fleetaudit.domain.text import count, one_line
 from fleetaudit.engine.planning import areas_of
@@ -27,7 +28,8 @@ log = logging.getLogger(__name__)
 
 async def read(session: Session, reading: Reading) -> None:
     tools = Toolbox(session.code.view(reading.lens.blank_comments))
-    claims = await _claims(session, reading, reading.pieces, tools, MOST_HALVINGS)
+    found = await _claims(session, reading, reading.pieces, tools, MOST_HALVINGS)
+    claims = [each for each in found if isinstance(each, Claim)]
     session.journal.record(
         ev.Read(
             key=reading.key,
@@ -42,6 +44,7 @@ async def read(session: Session, reading: Reading) -> None:
             traces=tuple(dict.fromkeys(tools.traces)),
             claims=tuple(claims),
             sibling_of=reading.sibling_of,
+            numbers=tuple(each for each in found if isinstance(each, CitedNumber)),
         )
     )
     session.progress.done += 1
@@ -51,19 +54,21 @@ async def read(session: Session, reading: Reading) -> None:
 
 async def _claims(
     session: Session, reading: Reading, pieces: Sequence[Piece], tools: Toolbox, halvings: int
-) -> list[Claim]:
+) -> list[Claim | CitedNumber]:
     lens = reading.lens
     angle = f"{lens.id} {reading.angle}".strip()
     job = Job(
         label=Label("find", angle, reading.shard.name, reading.round, lens.id),
         model=session.roster.finder,
-        system=prompt("finder"),
+        system=session.prompt("finder"),
         shared=session.code.shared(pieces, lens.blank_comments),
         task=_task(session, reading, pieces),
         answer=FinderAnswer,
         tools=tools,
     )
     try:
+        if not session.of_code:
+            return await documents.read(session, job)
         answer = await converse(session.gateway, job)
     except PromptTooLong:
         if not halvings:

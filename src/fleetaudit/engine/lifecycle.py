@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from fleetaudit.documents.numbers import cited_numbers, remarks_on
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Outcome, Status
 from fleetaudit.domain.text import count, one_line, squeezed
@@ -40,6 +41,7 @@ def begin(session: Session) -> None:
         commit=checkout.commit,
         finder=session.roster.finder.name,
         verifiers=tuple(model.name for model in session.roster.verifiers),
+        vendors=tuple(sorted({model.vendor for model in session.roster.models})),
         policy=settings.policy,
         budget=settings.budget,
         replay=order.replay is not None,
@@ -65,6 +67,7 @@ def accounted_for(session: Session) -> Iterator[None]:
 
 
 def end_round(session: Session, number: int) -> ev.RoundFinished:
+    session.hear_decisions()
     wet = sum(each.state != "dry" for each in coverage(session))
     finished = ev.RoundFinished(
         round=number, axis=readings.axis_of(number), readings=session.progress.done, wet_shards=wet
@@ -86,8 +89,10 @@ def finish(session: Session, *, failure: str = "", pause: str = "") -> ev.RunFin
         reason = f"{count(len(problems), 'piece')} of work failed, such as {first}"
     elif not loose and all(each.state == "dry" for each in shards):
         outcome, reason = Outcome.DRY, "no shard confirmed a bug in its last free round"
+        reason = reason if session.of_code else "every document was read through every lens"
     else:
         outcome, reason = Outcome.STOPPED, pause or _why_stopped(session, shards, loose)
+    numbers = () if session.of_code else cited_numbers(session)
     finished = ev.RunFinished(
         outcome=outcome,
         reason=reason,
@@ -96,6 +101,8 @@ def finish(session: Session, *, failure: str = "", pause: str = "") -> ev.RunFin
         shards=tuple(shards),
         skips=tuple((skip.path, skip.reason) for skip in session.code.snapshot.skips),
         problems=problems,
+        numbers=numbers,
+        remarks=remarks_on(numbers),
         new_bugs=tuple(_brought_in(session, session.since)) if session.since else None,
     )
     session.journal.record(finished)

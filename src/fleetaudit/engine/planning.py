@@ -38,7 +38,8 @@ log = logging.getLogger(__name__)
 def needs_areas(session: Session, number: int) -> bool:
     """They are named once, and again when the repository has doubled."""
     named, files = session.log.areas, len(session.code.snapshot.audited)
-    return number == 1 and (not named or files > 2 * named.files + 10) and session.may_try(NAMING)
+    due = session.of_code and number == 1 and (not named or files > 2 * named.files + 10)
+    return due and session.may_try(NAMING)
 
 
 async def name_areas(session: Session) -> None:

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from fleetaudit.agents.conversation import prompt
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.text import digest
 from fleetaudit.engine.session import Session, Work
 from fleetaudit.engine.voting import stated
+from fleetaudit.ledger import events as ev
 from fleetaudit.library import Axis, Lens
 from fleetaudit.snapshot.shards import Piece, Shard
 
@@ -39,13 +39,15 @@ def axis_of(number: int) -> str:
 
 def horizon(session: Session, shard: Shard) -> int:
     """The last round that this shard is to be read in, as things stand."""
+    if not session.of_code:
+        return 1
     depth = session.log.depths[shard.id]
     return min(max(EARLIEST_DRY_ROUND, depth.owed, depth.deepest), _ceiling(session, shard))
 
 
 def restless(session: Session, shard: Shard) -> bool:
     """It confirmed a bug in the last free round that it may have."""
-    return session.log.depths[shard.id].owed > _ceiling(session, shard)
+    return session.of_code and session.log.depths[shard.id].owed > _ceiling(session, shard)
 
 
 def _ceiling(session: Session, shard: Shard) -> int:
@@ -96,24 +98,30 @@ def sweeps(session: Session, number: int) -> list[Reading]:
 
 
 def answered(session: Session, reading: Reading) -> bool:
-    if reading.key in session.log.waived:
-        return True
+    return reading.key in session.log.waived or answer_to(session, reading) is not None
+
+
+def answer_to(session: Session, reading: Reading) -> ev.Read | None:
+    """The latest answer that still holds."""
     earlier = session.log.readings.get(reading.key, [])
     if reading.change:
-        return bool(earlier)
+        return next(reversed(earlier), None)
     if session.settings.refresh:
         earlier = [each for each in earlier if each.wording == wording(session, reading.lens)]
     code, blanked = session.code, reading.lens.blank_comments
-    return any(
-        each.snapshot == code.snapshot.id
-        or all(code.still_true(trace, blanked) for trace in each.traces)
+    holding = (
+        each
         for each in reversed(earlier)
+        if each.snapshot == code.snapshot.id
+        or all(code.still_true(trace, blanked) for trace in each.traces)
     )
+    return next(holding, None)
 
 
 def wording(session: Session, lens: Lens) -> str:
     """What may change without a new bill, unless --refresh is given."""
-    return digest(prompt("finder"), lens.brief(), session.settings.notes, session.settings.language)
+    settings = session.settings
+    return digest(session.prompt("finder"), lens.brief(), settings.notes, settings.language)
 
 
 def _lenses(session: Session, number: int) -> list[Lens]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fleetaudit.agents.answers import HunterAnswer
-from fleetaudit.agents.conversation import Job, converse, prompt
+from fleetaudit.agents.conversation import Job, converse
 from fleetaudit.agents.tools import Toolbox
 from fleetaudit.domain.findings import Basis, Finding, FixCheck
 from fleetaudit.domain.terms import Status, Verdict
@@ -114,7 +114,7 @@ async def _hunt(
     job = Job(
         label=Label("recheck", "", finding.id, charged_to=finding.lenses[0]),
         model=model,
-        system=prompt("hunter"),
+        system=session.prompt("hunter"),
         shared=code.shared(code.around(place)),
         task=_task(session, finding, change, rerun)
         + (bench.instructions if bench else "")

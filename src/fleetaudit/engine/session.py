@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock, Timeout
 
+from fleetaudit.agents.conversation import prompt
+from fleetaudit.domain.terms import Subject
 from fleetaudit.domain.text import one_line
 from fleetaudit.engine import inputs
 from fleetaudit.engine.changes import Changes
@@ -22,13 +24,14 @@ from fleetaudit.engine.since import base_commit, changes_since
 from fleetaudit.errors import UsageError
 from fleetaudit.gateway.calls import Transport, WorkFailure
 from fleetaudit.gateway.client import Gateway
-from fleetaudit.gateway.models import Tokens, choose, context_of
+from fleetaudit.gateway.models import VENDORS, Tokens, choose, context_of, has_key
 from fleetaudit.gateway.routing import transport_for
 from fleetaudit.home import Home
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.book import FindingBook
 from fleetaudit.ledger.journal import DryJournal, Journal
 from fleetaudit.ledger.worklog import WorkLog
+from fleetaudit.library import library_in
 from fleetaudit.sandbox.reproduce import Reproducer
 from fleetaudit.settings import Settings, load_settings
 from fleetaudit.snapshot.history import main_ai_vendor
@@ -65,6 +68,9 @@ class Order:
         settings = load_settings(Home.find(), **flags)
         return cls(Workspace.find(target, fetch=True), settings, command, since)
 
+    def about(self, subject: Subject) -> "Order":
+        return replace(self, workspace=replace(self.workspace, subject=subject))
+
 
 @dataclass(frozen=True, eq=False)
 class Work:
@@ -97,9 +103,14 @@ class Session:
             )
         self._base = base = base_commit(root, order.since) if order.since else None
         tree, self.remarks = inputs.tree_settings(root, base)
+        self.of_code = self.workspace.subject is Subject.CODE
+        if not self.of_code:  # the tree's globs choose code
+            tree = tree.model_copy(update={"include": []})
         self.settings = settings = inputs.combined(order.settings, tree)
         keyless = forecast or order.replay is not None
         self.roster = choose(settings, main_ai_vendor(root), keyless=keyless)
+        if forecast and not self.roster.finder.endpoint and not any(map(has_key, VENDORS)):
+            self.remarks.append("No model key is set; a run will need one, or a local model.")
         self.runtimes = inputs.team_runtimes(settings)
 
         self.workspace.home.folder(self.workspace.folder)
@@ -107,6 +118,9 @@ class Session:
             cleanup.enter_context(_alone(self.workspace))
         snapshot = self._take_snapshot()
         self.library = inputs.team_library(settings, inputs.tree_lenses(tree, snapshot, root, base))
+        self.interview_library = self.library
+        if not self.of_code:
+            self.library = library_in(self.workspace.subject.folder)
 
         if not forecast:
             self.workspace.prepare()
@@ -126,10 +140,25 @@ class Session:
         self.journal.run = new_run_id()
         self._look_at(self._take_snapshot())
 
+    def hear_decisions(self) -> None:
+        """People may decide while an audit runs; what they settle needs no more votes."""
+        for entry in self.workspace.ledger.read([ev.Decided]):
+            if entry.event.finding in self.book.everywhere:
+                self.book.apply(entry)
+
     def _take_snapshot(self) -> Snapshot:
         root, settings = self.workspace.checkout.root, self.settings
-        snapshot = self.workspace.snapshots.take(root, settings.include, settings.exclude)
-        require_auditable(snapshot)
+        documents = self.workspace.subject is Subject.DOCS
+        snapshot = self.workspace.snapshots.take(
+            root, settings.include, settings.exclude, documents=documents
+        )
+        if documents and not snapshot.audited:
+            raise UsageError(
+                "No document to audit. It takes Markdown, reStructuredText and AsciiDoc files, and "
+                "text files in docs/. Name others with --include, as in --include '*.txt'."
+            )
+        if self.of_code or not snapshot.files:
+            require_auditable(snapshot)
         return snapshot
 
     def _look_at(self, snapshot: Snapshot) -> None:
@@ -157,6 +186,9 @@ class Session:
     def language_note(self) -> str:
         language = self.settings.language
         return f"\n\nWrite your prose in this language: {language}." if language else ""
+
+    def prompt(self, role: str) -> str:
+        return prompt(f"{self.workspace.subject.folder}/{role}")
 
     def may_try(self, work: Work) -> bool:
         """Not yet tried in this run, and not given up on."""
@@ -209,8 +241,11 @@ class Session:
         if not (cap := self.settings.monthly_budget):
             return
         month = f"{datetime.now(UTC):%Y-%m}-01"
-        rows = self.workspace.ledger.query('SELECT sum(cost) c FROM calls WHERE "at" >= ?', month)
-        left = max(0.0, cap - (rows[0]["c"] or 0.0 if rows else 0.0))
+        ledgers = (replace(self.workspace, subject=subject).ledger for subject in Subject)
+        sql = 'SELECT coalesce(sum(cost), 0) AS cost FROM calls WHERE "at" >= ?'
+        left = max(
+            0.0, cap - sum(row["cost"] for each in ledgers for row in each.query(sql, month))
+        )
         if left < self.settings.budget:
             self.gateway.budget.spent = self.settings.budget - left
             self.remarks.append(f"${left:.2f} of the monthly cap of ${cap:.2f} was left.")
@@ -239,7 +274,7 @@ def open_session(order: Order) -> Iterator[Session]:
 @contextmanager
 def _alone(workspace: Workspace) -> Iterator[None]:
     """A second run waits, and then finds the first one's answers in the ledger."""
-    lock = FileLock(workspace.folder / "run.lock", thread_local=False)
+    lock = FileLock(workspace.run_lock, thread_local=False)
     try:
         lock.acquire(timeout=0)
     except Timeout:

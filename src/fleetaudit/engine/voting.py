@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fleetaudit.agents.answers import VerifierAnswer
 from fleetaudit.agents.conversation import Job, converse, prompt
@@ -48,9 +48,10 @@ def settle(session: Session, finding: Finding) -> list[Ballot]:
     """Bring a finding's status in line with its votes, and give the votes that it still needs."""
     if not _is_for_voters(session, finding):
         return []
+    # The last of a question's valid votes counts, unless an earlier one counts already.
     valid = {
         vote.question: index
-        for index, vote in enumerate(finding.votes)
+        for index, vote in sorted(enumerate(finding.votes), key=lambda at: at[1] in finding.counted)
         if index >= finding.first_vote and holds(session.code, vote.basis, finding.place)
     }
     result = _tally(session, finding, {name: finding.votes[i] for name, i in valid.items()})
@@ -80,7 +81,7 @@ async def cast(session: Session, ballot: Ballot, *, crowded: bool) -> None:
     pieces = shard.pieces if shard and crowded else code.around(place)
     extra = bench.instructions + session.language_note
     job = verifier_job(code, label, model, question, finding.claim, place, pieces, tools, extra)
-    answer = await converse(session.gateway, job)
+    answer = await converse(session.gateway, replace(job, system=session.prompt("verifier")))
     citations = check_citations(code, answer.citations)
     reproduction = tools.best_reproduction
     if bench.why_not:

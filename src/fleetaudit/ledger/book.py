@@ -58,7 +58,10 @@ class FindingBook:
         matches = [finding for finding in self if finding.id.startswith(start)]
         matches = [finding for finding in matches if finding.id == start] or matches
         if not matches or start == "F-":
-            raise UsageError(f"No finding has the id {typed}. `fleetaudit findings` lists them.")
+            raise UsageError(
+                f"No finding has the id {typed}. `fleetaudit findings` lists them. "
+                "For one in a document, begin the command with `fleetaudit --docs`."
+            )
         if len(matches) > 1:
             ids = ", ".join(finding.id for finding in matches[:6])
             raise UsageError(f"{typed} could be any of {ids}. Type more of the id.")

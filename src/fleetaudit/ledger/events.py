@@ -7,7 +7,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from fleetaudit.domain.findings import Claim, Decision, FixCheck, Place, Record, Trace, Vote
+from fleetaudit.domain.findings import (
+    CitedNumber,
+    Claim,
+    Decision,
+    FixCheck,
+    Place,
+    Record,
+    Trace,
+    Vote,
+)
 from fleetaudit.domain.terms import Outcome, Severity, Status
 
 
@@ -29,6 +38,7 @@ class RunStarted(Event):
     commit: str | None
     finder: str
     verifiers: tuple[str, ...]
+    vendors: tuple[str, ...] = ()
     policy: str
     budget: float
     replay: bool = False
@@ -70,6 +80,7 @@ class RunFinished(Event):
     problems: tuple[Problem, ...]
     new_bugs: tuple[str, ...] | None = None
     """Under --since, the findings whose cited line the change brought in."""
+    numbers: tuple[CitedNumber, ...] = ()
     remarks: tuple[str, ...] = ()
 
 
@@ -148,6 +159,7 @@ class Read(Event):
     traces: tuple[Trace, ...] = ()
     claims: tuple[Claim, ...]
     sibling_of: str = ""
+    numbers: tuple[CitedNumber, ...] = ()
 
 
 class Deepened(Event):

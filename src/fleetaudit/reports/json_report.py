@@ -48,6 +48,10 @@ def as_json(summary: Summary) -> dict[str, Any]:
         "skips": [{"path": path, "reason": reason} for path, reason in summary.skips],
         "problems": [problem.model_dump(mode="json") for problem in summary.problems],
         "remarks": summary.remarks,
+        "numbers": [
+            {"verdict": "PASS" if each.source else "UNVERIFIABLE", **each.model_dump(mode="json")}
+            for each in (finished.numbers if finished else ())
+        ],
         "usage": {**_usage(summary.usage.latest), "all_runs": _usage(summary.usage.total)},
         "lenses": [asdict(each) for each in summary.lens_yields],
         "interviews": [each.model_dump(mode="json") for each in summary.interviews],

@@ -1,6 +1,5 @@
 """Everything that a report shows about a branch's latest run, read from the ledger."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,7 +20,6 @@ UNFINISHED = "the run has not finished: it is still going, or was killed"
 PREVIOUS_RUN = (
     "seq = (SELECT max(seq) FROM events WHERE kind = 'RunFinished' AND branch = ? AND run <> ?)"
 )
-VENDOR_OF = {"claude": "anthropic", "gpt": "openai", "codex": "openai"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +57,7 @@ class Summary:
     """Of this run's verifiers."""
     signoffs: list[SignOff]
     snapshot: Snapshot | None
+    command: str = "fleetaudit"
 
     @property
     def outcome(self) -> Outcome:
@@ -86,15 +85,9 @@ class Summary:
         applies = {
             "This is a replay of recorded answers.": self.started.replay,
             "Uncalibrated: the verifiers were not interviewed.": not self.started.calibrated,
-            "One vendor only: its models may err together.": self.one_vendor,
+            "One vendor only: its models may err together.": len(self.started.vendors) == 1,
         }
         return [label for label, holds in applies.items() if holds]
-
-    @property
-    def one_vendor(self) -> bool:
-        models = (self.started.finder, *self.started.verifiers)
-        first_words = {re.split("[/-]", model)[0] for model in models}
-        return len({VENDOR_OF.get(word, word) for word in first_words}) == 1
 
     def with_status(self, *statuses: Status) -> list[Finding]:
         return [finding for finding in self.findings if finding.status in statuses]
@@ -215,6 +208,7 @@ def load_summary(workspace: Workspace) -> Summary:
         interviews=[each for each in interviews if each.model in start.event.verifiers],
         signoffs=[SignOff(entry.at, entry.event) for entry in signoffs],
         snapshot=workspace.snapshots.load(start.event.snapshot),
+        command=workspace.command,
     )
 
 
@@ -227,7 +221,7 @@ def _no_run(workspace: Workspace) -> UsageError:
     branch = workspace.checkout.branch
     return UsageError(
         f"{workspace.checkout.project.name} has not been audited{branch and f' on {branch}'} yet. "
-        "Start with `fleetaudit run`, or name another project with --project."
+        f"Start with `{workspace.command} run`, or name another project with --project."
     )
 
 

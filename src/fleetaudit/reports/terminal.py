@@ -37,7 +37,7 @@ def print_summary(summary: Summary) -> None:
     _print_list(screen, "Shards that do not dry", [shard.name for shard in summary.restless])
     failures = [
         f"{problem.work}: {one_line(problem.reason, 300)}"
-        + (f" (blocked: fleetaudit waive {problem.key})" if problem.blocked else "")
+        + (f" (blocked: {summary.command} waive {problem.key})" if problem.blocked else "")
         for problem in sorted(summary.problems, key=lambda problem: not problem.blocked)
     ]
     _print_list(screen, "Work that failed", failures)
@@ -49,7 +49,8 @@ def print_summary(summary: Summary) -> None:
     screen.heading("Next")
     steps = _next_steps(summary)
     for command, purpose in steps.items():
-        screen.line(f"  fleetaudit {command:{max(map(len, steps))}}", (f"  # {purpose}", "dim"))
+        padded = command.ljust(max(map(len, steps)))
+        screen.line(f"  {summary.command} {padded}", (f"  # {purpose}", "dim"))
 
 
 def grouped(findings: Sequence[Finding]) -> list[list[Finding]]:

@@ -67,11 +67,14 @@ class Snapshot:
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
         unread: Iterable[Skip] = (),
+        documents: bool = False,
     ) -> "Snapshot":
         """A snapshot in memory of these texts, which it does not mask."""
         texts = {path: texts[path].replace("\r\n", "\n") for path in sorted(texts)}
         digests = {path: digest_of(text) for path, text in texts.items()}
-        reasons = selection.apply_scope(selection.skip_reasons(texts), include, exclude)
+        reasons = selection.skip_reasons(texts)
+        usual = selection.documents_only(reasons) if documents else reasons
+        reasons = selection.apply_scope(usual, include, exclude)
         files, skips = [], list(unread)
         for path, text in texts.items():
             reason = reasons[path]

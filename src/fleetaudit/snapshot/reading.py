@@ -45,7 +45,7 @@ def read(entry: Entry) -> str | Skip:
         return skip(unreadable(error))
     if data.startswith(_LFS_POINTER):
         return skip("Git LFS pointer")
-    text = _decode(data, is_source=bool(language_of(entry.path)))
+    text = decode(data, is_source=bool(language_of(entry.path)))
     if text is None:
         return skip(BINARY)
     text = text.replace("\r\n", "\n")
@@ -64,7 +64,7 @@ def _open_plainly(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
 
 
-def _decode(data: bytes, *, is_source: bool) -> str | None:
+def decode(data: bytes, *, is_source: bool) -> str | None:
     zeros = data.count(0)
     if zeros and not is_source and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return None

@@ -23,6 +23,8 @@ _LOCK = re.compile(
 _DOC = re.compile(
     r"^docs?/|\.(md|mdx|rst|adoc)$|(^|/)(readme|licen[cs]e|copying|changelog|notice)(\.txt)?$", re.I
 )
+_PROSE = re.compile(r"\.(md|mdx|markdown|rst|adoc|txt)$|(^|/)readme$", re.I)
+_NOT_A_MANUAL = re.compile(r"(^|/)(licen[cs]e|copying|change(log|s)|notice)(\.\w+)?$", re.I)
 _TEST = re.compile(
     r"(^|/)([Tt]ests?|__tests__|__mocks__|testdata|e2e|[\w.]+Tests|[a-z]+Test)/"
     r"|(^|/)(test_[^/]*|conftest\.py|tests\.(py|rs)|test\.[cm]?[jt]s)$"
@@ -91,6 +93,19 @@ def skip_reasons(texts: Mapping[str, str]) -> dict[str, str | None]:
                 marks[mark] = value
         reasons[path] = _reason(path, text, marks)
     return reasons
+
+
+def documents_only(reasons: Mapping[str, str | None]) -> dict[str, str | None]:
+    """The reasons for an audit of documents. A changelog is rightly at odds with the present."""
+
+    def reason(path: str) -> str | None:
+        if reasons[path] != DOCUMENTATION:
+            return reasons[path] or "code"
+        if _NOT_A_MANUAL.search(path):
+            return "licence or changelog"
+        return None if _PROSE.search(path) else "not prose"
+
+    return {path: reason(path) for path in reasons}
 
 
 def apply_scope(

@@ -32,7 +32,12 @@ class SnapshotStore:
         self._manifests = self._folder / "manifests"
 
     def take(
-        self, root: Path, include: Sequence[str] = (), exclude: Sequence[str] = ()
+        self,
+        root: Path,
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        *,
+        documents: bool = False,
     ) -> Snapshot:
         """Store the tree as it is now. The globs choose what is audited, not what is stored."""
         root = root.resolve()
@@ -53,7 +58,7 @@ class SnapshotStore:
                 unread.append(content)
             else:
                 texts[item.path] = content
-        snapshot = Snapshot.of(texts, include, exclude, unread)
+        snapshot = Snapshot.of(texts, include, exclude, unread, documents)
         try:
             self._save(snapshot)
         except OSError as error:
