@@ -11,12 +11,27 @@ from prefect.states import Completed
 from prefect.utilities.annotations import quote
 
 from fleetaudit.engine.session import Work, current
+from fleetaudit.errors import UsageError
 from fleetaudit.gateway.calls import Stopped, WorkFailure
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
 Function = Callable[Arguments, Coroutine[Any, Any, Value]]
 log = logging.getLogger(__name__)
+
+
+def _plain_failure(record: logging.LogRecord) -> bool:
+    """A model's failure or a user's mistake is a sentence; only our own bugs need a traceback."""
+    error = record.exc_info and record.exc_info[1]
+    if isinstance(error, WorkFailure | UsageError):
+        record.msg, record.args, record.exc_info = "Failed: %s", (str(error),), None
+    elif isinstance(record.args, tuple):
+        record.args = tuple(str(e) if isinstance(e, WorkFailure) else e for e in record.args)
+    return True
+
+
+logging.getLogger("prefect.task_runs").addFilter(_plain_failure)
+logging.getLogger("fleetaudit").setLevel(logging.INFO)
 
 
 class Handle(Generic[Value]):

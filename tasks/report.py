@@ -6,6 +6,7 @@ from fleetaudit.engine import lifecycle
 from fleetaudit.engine.session import current
 from fleetaudit.reports import wording
 from fleetaudit.reports.summary import Summary, load_summary
+from fleetaudit.tasks.artifacts import publish
 from fleetaudit.tasks.common import Done, Handle, step
 
 log = logging.getLogger(__name__)
@@ -17,4 +18,5 @@ async def report(after: list[Done]) -> Handle[Summary]:
     lifecycle.finish(session)
     summary = load_summary(session.workspace)
     log.info("\n".join([summary.verdict, wording.coverage(summary), wording.spending(summary)]))
+    await publish(session.workspace, summary)
     return Handle(summary)

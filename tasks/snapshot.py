@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 @step("snapshot")
-async def snapshot() -> Done:
+async def snapshot(after: Done | None = None) -> Done:
     session = current.get()
     if not session.running:
         lifecycle.begin(session)

@@ -1,11 +1,10 @@
 """The commands that take a snapshot and call models, and `plan`, which says what they would do."""
 
-import json
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from fleetaudit.cli.ledger_options import Project
+from fleetaudit.cli.ledger_options import Project, emit
 from fleetaudit.cli.model_options import MODEL_FLAGS, SCOPE_FLAGS, Flags, with_flags
 from fleetaudit.errors import UsageError
 
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-Target = Annotated[str, typer.Argument(metavar="[PATH|URL]", help="A folder or a git URL.")]
+Target = Annotated[str, typer.Argument(metavar="PATH|URL", help="A folder or a git URL.")]
 Since = Annotated[
     str | None,
     typer.Option(
@@ -35,6 +34,13 @@ def run(
         bool,
         typer.Option("--new-only", help="Give status 1 only for bugs that --since brought in."),
     ] = False,
+    pause_for_fixes: Annotated[
+        bool,
+        typer.Option(
+            "--pause-for-fixes",
+            help="Pause after each round that confirms bugs; check the fixes on resuming.",
+        ),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Audit a codebase until it is dry, or a cap is reached.
@@ -48,7 +54,7 @@ def run(
     if new_only and not since:
         raise UsageError("--new-only needs --since REF, to know which bugs are new.")
     order = Order.of(target, flags, since=since)
-    _conclude(order, carry_out(order), as_json, new_only)
+    _conclude(order, carry_out(order, pause_for_fixes=pause_for_fixes), as_json, new_only)
 
 
 @commands.command()
@@ -58,10 +64,11 @@ def plan(flags: Flags, target: Target = ".", since: Since = None, as_json: AsJso
     from fleetaudit.engine.forecast import forecast
     from fleetaudit.engine.session import Order, open_session
     from fleetaudit.reports import forecast as report
+    from fleetaudit.reports.json_report import json_text
 
     with open_session(Order.of(target, flags, "plan", since)) as session:
         if as_json:
-            print(json.dumps(report.as_json(session, forecast(session)), indent=1))
+            emit(json_text(report.as_json(session, forecast(session))))
         else:
             report.print_forecast(session, forecast(session))
 
@@ -132,13 +139,21 @@ def interview(
     raise typer.Exit(0 if result.passed else 1)
 
 
+@commands.command()
+def demo() -> None:
+    """Audit a sample app from recorded answers, then check two fixes. Needs no key."""
+    from fleetaudit.launch.demo import show_demo
+
+    raise typer.Exit(show_demo())
+
+
 def _conclude(
     order: "Order", summary: "Summary", as_json: bool, new_only: bool = False
 ) -> NoReturn:
     from fleetaudit.reports import json_report, terminal
 
     if as_json:
-        print(json.dumps(json_report.as_json(summary), indent=1))
+        emit(json_report.json_text(json_report.as_json(summary)))
     else:
         terminal.print_summary(summary)
     raise typer.Exit(summary.exit_status(order.settings.fail_on, new_only))

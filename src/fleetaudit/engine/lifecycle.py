@@ -18,6 +18,7 @@ from fleetaudit.ledger import events as ev
 from fleetaudit.snapshot.masking import mask
 from fleetaudit.snapshot.shards import Shard
 
+INTERRUPTED = "the run was interrupted; the next goes on from here"
 BRANCHES_KEPT = 20
 LATEST_SNAPSHOTS = f"""SELECT arg_max("snapshot", started_at) AS id FROM runs
     GROUP BY branch ORDER BY max(started_at) DESC LIMIT {BRANCHES_KEPT}"""
@@ -62,6 +63,7 @@ def accounted_for(session: Session) -> Iterator[None]:
     except BaseException as error:
         if session.running:
             cause = str(error) if isinstance(error, UsageError) else f"the run broke off: {error!r}"
+            cause = cause if isinstance(error, Exception) else INTERRUPTED
             finish(session, failure=one_line(mask(cause), 500))
         raise
 

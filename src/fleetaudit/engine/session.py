@@ -37,6 +37,7 @@ from fleetaudit.settings import Settings, load_settings
 from fleetaudit.snapshot.history import main_ai_vendor
 from fleetaudit.snapshot.masking import mask
 from fleetaudit.snapshot.model import Snapshot
+from fleetaudit.snapshot.project import is_url
 from fleetaudit.snapshot.shards import Layout, Shard, cut
 from fleetaudit.snapshot.store import require_auditable
 from fleetaudit.workspace import Workspace, new_run_id
@@ -56,6 +57,8 @@ class Order:
     command: str = "run"
     since: str | None = None
     replay: Transport | None = None
+    url: str = field(default="", repr=False)
+    """Where the checkout was fetched from, with any credentials."""
 
     @classmethod
     def of(
@@ -66,7 +69,8 @@ class Order:
         since: str | None = None,
     ) -> "Order":
         settings = load_settings(Home.find(), **flags)
-        return cls(Workspace.find(target, fetch=True), settings, command, since)
+        url = target if is_url(target) else ""
+        return cls(Workspace.find(target, fetch=True), settings, command, since, url=url)
 
     def about(self, subject: Subject) -> "Order":
         return replace(self, workspace=replace(self.workspace, subject=subject))

@@ -47,9 +47,7 @@ def prefect_runtime(home: Home, *, meanwhile: Callable[[], object] = object) -> 
     `meanwhile` is called while it starts.
     """
     with ExitStack() as stack:
-        stack.enter_context(_environment(NO_TELEMETRY | LOGS_TO_API_ONLY | _prefect_paths(home)))
-        empty = stack.enter_context(tempfile.TemporaryDirectory(prefix="fleetaudit-"))
-        stack.enter_context(chdir(empty))
+        stack.enter_context(_surroundings(home))
 
         def prepare() -> None:
             from prefect import flow  # noqa: F401 (the slow part of Prefect's import)
@@ -59,11 +57,11 @@ def prefect_runtime(home: Home, *, meanwhile: Callable[[], object] = object) -> 
         if configured := _read_settings():
             runtime = Runtime("configured", configured)
         elif served := find_lasting_server(home):
-            stack.enter_context(_environment(served.client_environment()))
+            stack.enter_context(environment(served.client_environment()))
             runtime = Runtime("served", served.api_url)
         else:
             temporary = stack.enter_context(temporary_server(home, prepare))
-            stack.enter_context(_environment(temporary.client_environment() | FEW_RETRIES))
+            stack.enter_context(environment(temporary.client_environment() | FEW_RETRIES))
             runtime = Runtime("temporary", temporary.api_url)
         _read_settings()
         if runtime.server != "temporary":
@@ -75,6 +73,22 @@ def prefect_runtime(home: Home, *, meanwhile: Callable[[], object] = object) -> 
         except httpx.TransportError:
             _check_server(runtime)  # says so plainly if it is Prefect's server that went away
             raise
+
+
+def configured_server(home: Home) -> str | None:
+    """The address of the user's own server, if their Prefect settings name one."""
+    with _surroundings(home):
+        return _read_settings()
+
+
+@contextmanager
+def _surroundings(home: Home) -> Iterator[None]:
+    with (
+        environment(NO_TELEMETRY | LOGS_TO_API_ONLY | _prefect_paths(home)),
+        tempfile.TemporaryDirectory(prefix="fleetaudit-") as empty,
+        chdir(empty),
+    ):
+        yield
 
 
 def _prefect_paths(home: Home) -> dict[str, str]:
@@ -137,7 +151,6 @@ def _reporting() -> Iterator[None]:
     from prefect.events.worker import EventsWorker, emit_events_to_cloud
     from prefect.logging.handlers import APILogWorker
 
-    logging.getLogger("fleetaudit").setLevel(logging.INFO)
     logging.raiseExceptions = False  # or each log that cannot be sent prints a traceback
     if not emit_events_to_cloud():
         # By default each queued event waits seconds for a dead server, so exit takes hours.
@@ -152,7 +165,7 @@ def _reporting() -> Iterator[None]:
 
 
 @contextmanager
-def _environment(values: Mapping[str, str]) -> Iterator[None]:
+def environment(values: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ[name] for name in values if name in os.environ}
     os.environ.update(values)
     try:

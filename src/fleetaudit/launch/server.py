@@ -36,6 +36,11 @@ BATCHED = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
 }
+# Prefect's database grows by 20 kB a task, and the ledger is the record.
+PRUNED = {
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(30 * 86400),
+}
 
 
 @dataclass(frozen=True)
@@ -85,8 +90,8 @@ def lasting_server(home: Home, port: int) -> Iterator[Server]:
         raise UsageError(
             f"`fleetaudit serve` is already running for {home.data}. Stop that one first."
         ) from None
-    settings = {"PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui")}
-    address = _address_file(home)
+    settings = PRUNED | {"PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui")}
+    address = address_file(home)
     with held:
         address.unlink(missing_ok=True)
         with _running("lasting", folder, port, settings) as server:
@@ -102,10 +107,10 @@ def lasting_server(home: Home, port: int) -> Iterator[Server]:
 
 def find_lasting_server(home: Home) -> Server | None:
     try:
-        address = _address_file(home).read_text(encoding="utf-8")
+        address = address_file(home).read_text(encoding="utf-8")
         # A free lock means that the server was killed, and its port may be anyone's by now.
         with _serving_lock(home).acquire(timeout=0.1):
-            _address_file(home).unlink(missing_ok=True)
+            address_file(home).unlink(missing_ok=True)
             return None
     except FileNotFoundError:
         return None
@@ -113,12 +118,12 @@ def find_lasting_server(home: Home) -> Server | None:
         return Server(**json.loads(address))
 
 
-def _address_file(home: Home) -> Path:
+def address_file(home: Home) -> Path:
     return home.data / "prefect" / "server" / "address.json"
 
 
 def _serving_lock(home: Home) -> FileLock:
-    return FileLock(_address_file(home).with_suffix(".lock"))
+    return FileLock(address_file(home).with_suffix(".lock"))
 
 
 @contextmanager

@@ -1,0 +1,46 @@
+"""A person's word on findings."""
+
+import asyncio
+from dataclasses import replace
+from typing import Annotated, Any
+
+from prefect import State, flow
+from prefect.states import Completed
+from pydantic import Field
+
+from fleetaudit import decisions
+from fleetaudit.domain.terms import Action, Dismissal, Subject
+from fleetaudit.errors import UsageError
+from fleetaudit.flows import form
+from fleetaudit.flows.conduct import form_target, plainly, run_name
+from fleetaudit.reports.summary import load_summary
+from fleetaudit.tasks.artifacts import publish
+from fleetaudit.tasks.custody import claim_ledger
+from fleetaudit.workspace import Workspace
+
+
+@flow(flow_run_name=run_name("decide"), persist_result=False)
+async def decide(
+    target: form.Target,
+    findings: Annotated[str, Field(description="Their ids, such as F-3a9c, separated by commas.")],
+    decision: Annotated[Action, Field(description="It outranks the votes.")],
+    by: Annotated[str, Field(description="Your name, for the ledger.")],
+    why: Annotated[Dismissal | None, Field(description="Needed to dismiss.")] = None,
+    note: Annotated[str, Field(description="What the next reader should know.")] = "",
+    subject: Annotated[Subject, Field(description="The audit that found them.")] = Subject.CODE,
+) -> State[Any]:
+    """Confirm or dismiss findings."""
+    ids = findings.replace(",", " ").split()
+    return await plainly(settle(subject, ids, decision, why, by, note))
+
+
+async def settle(
+    subject: Subject, ids: list[str], action: Action, why: Dismissal | None, by: str, note: str
+) -> State[Any]:
+    if not by.strip():  # or the ledger would name the worker's account
+        raise UsageError("Say who you are in the field `by`.")
+    workspace = replace(Workspace.find(await form_target()), subject=subject)
+    await claim_ledger(workspace)
+    settled = await asyncio.to_thread(decisions.decide, workspace, ids, action, why, by, note)
+    await publish(workspace, load_summary(workspace))
+    return Completed(message=" ".join(f"{each.id} is {each.status}." for each in settled))

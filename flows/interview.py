@@ -1,0 +1,42 @@
+"""A verifier's interview, outside any audit."""
+
+import os
+from typing import Annotated, Any
+
+from prefect import State, flow
+from prefect.states import Completed, Failed
+from pydantic import Field
+
+from fleetaudit.flows import form
+from fleetaudit.flows.conduct import form_flags, form_target, plainly
+from fleetaudit.gateway.calls import Stopped, WorkFailure
+from fleetaudit.interview.exam import rates
+from fleetaudit.interview.sitting import sit_alone
+from fleetaudit.tasks.keys import secret_keys
+from fleetaudit.tasks.limits import within_shared_limits
+from fleetaudit.workspace import Workspace
+
+
+@flow(flow_run_name="interview {model}", persist_result=False)
+async def interview(
+    model: Annotated[str, Field(description="The model, by its litellm name.")],
+    target: Annotated[
+        str, Field(description="The project whose past decisions join the claims: URL or path.")
+    ],
+    budget: form.Budget = None,
+    max_time: form.MaxTime = "",
+) -> State[Any]:
+    """Test a model as a verifier, on true and subtly false claims."""
+    return await plainly(sit(model.strip()))
+
+
+async def sit(model: str) -> State[Any]:
+    workspace = Workspace.find(await form_target(), fetch=True)
+    os.environ.update(await secret_keys())
+    try:
+        result = await sit_alone(workspace, model, form_flags(), within_shared_limits)
+    except (Stopped, WorkFailure) as error:
+        return Failed(message=f"The interview is incomplete: {error}. Run it again to go on.")
+    if result.passed:
+        return Completed(name="Passed", message=f"{model} passes. {rates(result)}")
+    return Failed(name="Refused", message=f"{model} fails. {rates(result)}")

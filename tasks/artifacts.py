@@ -1,0 +1,96 @@
+"""The curve, the findings and the report, as artifacts in Prefect's UI."""
+
+import json
+from collections.abc import Callable, Iterator
+from urllib.parse import quote
+
+from prefect import get_client
+from prefect.artifacts import acreate_markdown_artifact
+from prefect.exceptions import ObjectNotFound
+from prefect.runtime import flow_run
+from prefect.settings import get_current_settings
+
+from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.text import count
+from fleetaudit.reports import wording
+from fleetaudit.reports.brief import as_brief
+from fleetaudit.reports.inert import block, code, prose
+from fleetaudit.reports.markdown import as_markdown
+from fleetaudit.reports.summary import Summary
+from fleetaudit.workspace import Workspace
+
+ROOM_FOR_A_SECTION = 150_000
+BAR_WIDTH = 30
+
+
+def key_of(workspace: Workspace, name: str) -> str:
+    """Under one key, the UI keeps a project's artifacts of all nights together."""
+    return f"{workspace.subject}-{name}-{workspace.checkout.project.slug}"
+
+
+async def publish(workspace: Workspace, summary: Summary) -> None:
+    pages = {
+        "curve": ("Bugs confirmed in each round", _curve(summary)),
+        "findings": (
+            "Disputes to settle, and briefs to copy",
+            _findings(summary, await _form(workspace)),
+        ),
+        "report": ("What is new, what is open, coverage and cost", as_markdown(summary)),
+    }
+    for name, (description, markdown) in pages.items():
+        await acreate_markdown_artifact(markdown, key_of(workspace, name), description)
+
+
+async def _form(workspace: Workspace) -> Callable[[Finding], str] | None:
+    """The address of the decide deployment's form, filled in for a finding."""
+    try:
+        async with get_client() as client:
+            deployment = await client.read_deployment_by_name("decide/decide")
+    except ObjectNotFound:
+        return None
+    page = f"{get_current_settings().ui_url}/deployments/deployment/{deployment.id}/run"
+    known = {"target": flow_run.parameters["target"], "subject": workspace.subject}
+    return lambda finding: (
+        f"{page}?parameters={quote(json.dumps(known | {'findings': finding.id}), safe='')}"
+    )
+
+
+def _curve(summary: Summary) -> str:
+    most = max([BAR_WIDTH, *(each.confirmed for each in summary.rounds)])
+    rows = [
+        f"| {each.number} | {each.axis} | {'█' * -(-each.confirmed * BAR_WIDTH // most)} "
+        f"{each.confirmed} |"
+        for each in summary.rounds
+    ]
+    table = ["| Round | Axis | Confirmed |", "| --- | --- | --- |", *rows]
+    return "\n".join([prose(summary.verdict), "", *table])
+
+
+def _findings(summary: Summary, form: Callable[[Finding], str] | None) -> str:
+    def entry(finding: Finding) -> str:
+        claim = finding.claim
+        parts = [
+            f"### {finding.id} {claim.severity}: {prose(claim.title, 160)}",
+            f"{code(finding.where)}, {finding.status}: {prose(wording.status_reason(finding))}",
+        ]
+        if form:
+            parts.append(f"[Confirm or dismiss {finding.id}]({form(finding)})")
+        return "\n\n".join([*parts, block(as_brief(summary, finding))])
+
+    def section(title: str, findings: list[Finding]) -> Iterator[str]:
+        yield f"## {title} ({len(findings):,})"
+        room = ROOM_FOR_A_SECTION
+        for shown, text in enumerate(map(entry, findings)):
+            if (room := room - len(text)) < 0:
+                left = count(len(findings) - shown, "more finding")
+                yield f"`fleetaudit findings` lists {left}, and `fleetaudit brief ID` shows each."
+                return
+            yield text
+
+    return "\n\n".join(
+        [
+            f"**{prose(summary.verdict)}**",
+            *section("Disputed", summary.disputed),
+            *section("Open bugs", summary.open_bugs),
+        ]
+    )
