@@ -13,6 +13,7 @@ from prefect import State, get_client
 from prefect.runtime import deployment, flow_run
 from prefect.states import Cancelled, Failed
 
+from fleetaudit.domain.terms import Subject
 from fleetaudit.domain.text import one_line
 from fleetaudit.engine import lifecycle
 from fleetaudit.engine.session import Order, Session, current
@@ -63,11 +64,11 @@ async def plainly(work: Awaitable[State[Any]]) -> State[Any]:
 
 
 @asynccontextmanager
-async def flow_session(command: str) -> AsyncIterator[Session]:
+async def flow_session(command: str, subject: Subject = Subject.CODE) -> AsyncIterator[Session]:
     """The command line's session if there is one, or else one from the flow's form."""
     with ExitStack() as cleanup:
         if (session := current.get(None)) is None:
-            session = await _open(command, cleanup)
+            session = await _open(command, subject, cleanup)
             cleanup.callback(current.reset, current.set(session))
             cleanup.enter_context(lifecycle.accounted_for(session))
         announce_new_bugs(session)
@@ -77,11 +78,12 @@ async def flow_session(command: str) -> AsyncIterator[Session]:
             yield session
 
 
-async def _open(command: str, cleanup: ExitStack) -> Session:
+async def _open(command: str, subject: Subject, cleanup: ExitStack) -> Session:
     """In threads, since a clone, a snapshot and another run's lock all take a while."""
     target, since = await form_target(), flow_run.parameters.get("since", "").strip() or None
     os.environ.update(await secret_keys())
     order = await to_thread.run_sync(Order.of, target, form_flags(), command, since)
+    order = order.about(subject)
     await claim_ledger(order.workspace, starting=command != "reverify")
     if command == "reverify":
         order.workspace.book()  # refuses a project that was never audited

@@ -54,7 +54,7 @@ def run(
     if new_only and not since:
         raise UsageError("--new-only needs --since REF, to know which bugs are new.")
     order = Order.of(target, flags, since=since)
-    _conclude(order, carry_out(order, pause_for_fixes=pause_for_fixes), as_json, new_only)
+    conclude(order, carry_out(order, pause_for_fixes=pause_for_fixes), as_json, new_only)
 
 
 @commands.command()
@@ -98,7 +98,7 @@ def verify(
         rows = [(f.id, f.status, f.where, f.claim.title, f.reason[:160]) for f in asked]
         screen.table(["Finding", "Status", "Where", "Title", "Why"], rows)
         screen.line()
-    _conclude(order, summary, as_json)
+    conclude(order, summary, as_json)
 
 
 @commands.command()
@@ -110,7 +110,7 @@ def reverify(flags: Flags, project: Project = ".", as_json: AsJson = False) -> N
 
     order = Order.of(project, flags, "reverify")
     order.workspace.book()  # refuses a project that was never audited
-    _conclude(order, carry_out(order), as_json)
+    conclude(order, carry_out(order), as_json)
 
 
 @commands.command()
@@ -147,9 +147,7 @@ def demo() -> None:
     raise typer.Exit(show_demo())
 
 
-def _conclude(
-    order: "Order", summary: "Summary", as_json: bool, new_only: bool = False
-) -> NoReturn:
+def conclude(order: "Order", summary: "Summary", as_json: bool, new_only: bool = False) -> NoReturn:
     from fleetaudit.reports import json_report, terminal
 
     if as_json:

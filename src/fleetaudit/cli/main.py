@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fleetaudit.cli import auditing, ledger_commands, machine_commands, serving
+from fleetaudit.cli import auditing, claims_commands, ledger_commands, machine_commands, serving
 from fleetaudit.domain.text import printable
 from fleetaudit.errors import UsageError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (auditing, ledger_commands, machine_commands, serving):
+for module in (auditing, claims_commands, ledger_commands, machine_commands, serving):
     app.add_typer(module.commands)
 
 

@@ -54,8 +54,11 @@ def _run_flow(session: Session, pause_for_fixes: bool) -> None:
     from prefect.exceptions import TerminationSignal
 
     from fleetaudit.flows.audit import audit, reverify
+    from fleetaudit.flows.claims import claims
+    from fleetaudit.flows.docs import docs
 
-    flow = reverify if session.order.command == "reverify" else audit
+    flows: dict[str, Any] = {"code": audit, "docs": docs, "claims": claims}
+    flow = reverify if session.order.command == "reverify" else flows[session.workspace.subject]
     fields = inspect.signature(flow.fn).parameters
     form = _form(session.order) | {"pause_for_fixes": pause_for_fixes}
 

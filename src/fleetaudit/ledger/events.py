@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from fleetaudit.domain.claims import GateRun, Judged, Ruling, Statement
 from fleetaudit.domain.findings import (
     CitedNumber,
     Claim,
@@ -254,6 +255,33 @@ class InterviewAnswered(Event):
     model: str
     right: bool | None
     """None if the answer was unusable."""
+
+
+class TextSplit(Event):
+    key: str
+    statements: tuple[Statement, ...]
+
+
+class Ruled(Event):
+    key: str
+    ruling: Ruling
+
+
+class RulingVoted(Event):
+    ruling: str
+    vote: Vote
+
+
+class ClaimsChecked(Event):
+    snapshot: str
+    split: bool = False
+    """The report and the specification were split, so that the lists are whole."""
+    claims: tuple[Judged, ...] = ()
+    requirements: tuple[Judged, ...] = ()
+    gates: tuple[GateRun, ...] = ()
+    uncommitted: dict[str, str] | None = None
+    strict: bool = False
+    must_be_committed: bool = False
 
 
 class SignedOff(Event):

@@ -1,0 +1,29 @@
+"""The audit of documents: the audit's own steps, with other shards, lenses and questions."""
+
+from typing import Any
+
+from prefect import State, flow
+
+from fleetaudit.domain.terms import Subject
+from fleetaudit.flows import form
+from fleetaudit.flows.audit import carry_out
+from fleetaudit.flows.conduct import flow_session, plainly, run_name
+
+
+@flow(flow_run_name=run_name("docs"), persist_result=False)
+async def docs(
+    target: form.Target,
+    budget: form.Budget = None,
+    finder: form.Finder = "",
+    verifier: form.Verifier = "",
+    max_time: form.MaxTime = "",
+    include: form.Include = "",
+    exclude: form.Exclude = "",
+) -> State[Any]:
+    """Find where documents contradict each other, the code, or the sources that they cite."""
+    return await plainly(_work_through())
+
+
+async def _work_through() -> State[Any]:
+    async with flow_session("run", Subject.DOCS):
+        return await carry_out()

@@ -1,0 +1,139 @@
+"""One check of a report: what the ledger already knows, and what is still to be asked."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from fleetaudit.claims import evidence
+from fleetaudit.claims.assignment import Assignment
+from fleetaudit.claims.gates import Gate, run_gate
+from fleetaudit.claims.splitting import split_report, split_spec
+from fleetaudit.domain.claims import GateRun, Judged, Ruling, Statement
+from fleetaudit.domain.findings import Vote
+from fleetaudit.domain.text import digest
+from fleetaudit.engine import lifecycle
+from fleetaudit.engine.codebase import Codebase
+from fleetaudit.engine.session import Session, Work
+from fleetaudit.errors import UsageError
+from fleetaudit.ledger import events as ev
+
+KINDS = (ev.TextSplit, ev.Ruled, ev.RulingVoted)
+
+
+@dataclass(frozen=True, eq=False)
+class Splitting(Work):
+    claims: Sequence[Statement] | None = None
+    """Given for the specification, whose requirements are matched with them."""
+
+
+class Check:
+    def __init__(self, session: Session, assignment: Assignment) -> None:
+        self.session, self.assignment = session, assignment
+        self.splits: dict[str, tuple[Statement, ...]] = {}
+        self.rulings: defaultdict[str, list[Ruling]] = defaultdict(list)
+        self.votes: defaultdict[str, list[Vote]] = defaultdict(list)
+        self.gates: list[GateRun] = []
+        ledger, checkout = session.workspace.ledger, session.workspace.checkout
+        for entry in ledger.read(KINDS):
+            self._apply(entry)
+        session.journal.listeners.append(self._apply)
+        last = ledger.latest(ev.ClaimsChecked, checkout.branch)
+        self.last = last.event if last else None
+        self._copies = evidence.copies_of(assignment.report, session.code.snapshot)
+        loose = evidence.uncommitted_work(checkout)
+        self.uncommitted = loose and {
+            path: loose[path] for path in loose if path not in self._copies
+        }
+
+    @cached_property
+    def code(self) -> Codebase:
+        """To be asked for only once the gates have run."""
+        texts = evidence.records(self.session.workspace.checkout, self.uncommitted, self.gates)
+        return evidence.with_records(self.session.code, texts, self._copies)
+
+    @property
+    def claims(self) -> Sequence[Statement] | None:
+        """None until the report has been split, as `requirements` is for the specification."""
+        return self.splits.get(self._splitting(None).key)
+
+    @property
+    def requirements(self) -> Sequence[Statement] | None:
+        if not self.assignment.spec:
+            return ()
+        return None if self.claims is None else self.splits.get(self._splitting(self.claims).key)
+
+    def next_splitting(self) -> Splitting | None:
+        work = self._splitting(self.claims)
+        due = self.claims is None or self.requirements is None
+        return work if due and self.session.may_try(work) else None
+
+    async def split(self, work: Splitting) -> None:
+        session, last = self.session, self.last
+        before = () if not last else last.claims if work.claims is None else last.requirements
+        earlier = [each.statement.text for each in before]
+        if work.claims is None:
+            found = await split_report(session, self.assignment.report, earlier)
+        else:
+            found = await split_spec(session, self.assignment.spec, earlier, work.claims)
+        session.journal.record(ev.TextSplit(key=work.key, statements=tuple(found)))
+
+    def statements(self) -> list[Statement]:
+        """Those to be ruled on. Raises UsageError if a text has turned out to hold nothing."""
+        if self.assignment.spec and self.requirements == ():
+            raise UsageError("The specification asks for nothing. Give one that lists the work.")
+        if self.claims == () and not (self.assignment.spec or self.assignment.gates):
+            raise UsageError(
+                "The text makes no claim that could be checked. Give a report of finished work, "
+                "or check the work against --spec or --gate."
+            )
+        everything = [*(self.claims or ()), *(self.requirements or ())]
+        return [each for each in everything if each.needs_ruling]
+
+    def run(self, gate: Gate) -> GateRun:
+        given = self.assignment
+        run = run_gate(self.session, gate, given.payloads, given.gate_seconds)
+        # A new timing in its output would make every verdict that read the old one due again.
+        same_tree = self.last and self.last.snapshot == self.session.code.snapshot.id
+        for old in self.last.gates if self.last and same_tree and not given.payloads else ():
+            if (old.command, old.state, old.reason) == (run.command, run.state, run.reason):
+                run = old
+        self.gates.append(run)
+        return run
+
+    def close(self, judged: dict[str, Judged]) -> None:
+        session = self.session
+
+        def standing(statements: Sequence[Statement] | None) -> tuple[Judged, ...]:
+            return tuple(judged.get(s.id) or Judged(statement=s) for s in statements or ())
+
+        session.journal.record(
+            ev.ClaimsChecked(
+                snapshot=session.code.snapshot.id,
+                split=self.claims is not None and self.requirements is not None,
+                claims=standing(self.claims),
+                requirements=standing(self.requirements),
+                gates=tuple(self.gates),
+                uncommitted=self.uncommitted,
+                strict=self.assignment.strict,
+                must_be_committed=self.assignment.committed,
+            )
+        )
+        pause = "the budget or the time ran out" if session.stopped else "the claims were checked"
+        lifecycle.finish(session, pause=pause)
+
+    def _splitting(self, claims: Sequence[Statement] | None) -> Splitting:
+        model = self.session.roster.finder.name
+        if claims is None:
+            return Splitting(digest(model, self.assignment.report), "split the report")
+        key = digest(model, self.assignment.spec, sorted(each.id for each in claims))
+        return Splitting(key, "split the specification", claims)
+
+    def _apply(self, entry: ev.Entry) -> None:
+        match event := entry.event:
+            case ev.TextSplit():
+                self.splits[event.key] = event.statements
+            case ev.Ruled():
+                self.rulings[event.key].append(event.ruling)
+            case ev.RulingVoted():
+                self.votes[event.ruling].append(event.vote)
