@@ -27,6 +27,11 @@ class Home:
     def clones(self) -> Path:
         return self.data / "clones"
 
+    @property
+    def interviews(self) -> Path:
+        """The ledger of verifiers' interviews, which all projects share."""
+        return self.data / "interviews.duckdb"
+
     def project(self, slug: str) -> Path:
         return self.data / "projects" / slug
 

@@ -86,7 +86,7 @@ def test_exit_status(story):
     [
         ({"replay": True}, "replay"),
         ({"calibrated": False}, "Uncalibrated"),
-        ({"verifiers": ["claude-other"]}, "One vendor"),
+        ({"vendors": ["anthropic"]}, "One vendor"),
     ],
 )
 def test_the_verdict_says_what_limits_it(story, start, label):

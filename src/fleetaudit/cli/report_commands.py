@@ -33,8 +33,9 @@ def report(
     """Write the report of the latest run."""
     from fleetaudit.reports.summary import load_summary
 
-    summary = load_summary(find_workspace(project))
-    emit(_rendered(summary, format or _format_of(output)), output)
+    workspace = find_workspace(project)
+    summary = load_summary(workspace)
+    emit(_rendered(summary, format or _format_of(output), workspace.checkout.root), output)
 
 
 def _format_of(output: Path | None) -> Format:
@@ -42,7 +43,7 @@ def _format_of(output: Path | None) -> Format:
     return next((each for each in Format if f".{each}" in suffixes), Format.MARKDOWN)
 
 
-def _rendered(summary: "Summary", format: Format) -> str:
+def _rendered(summary: "Summary", format: Format, root: Path) -> str:
     from fleetaudit.reports.json_report import as_json, json_text
 
     match format:
@@ -52,8 +53,9 @@ def _rendered(summary: "Summary", format: Format) -> str:
             return as_html(summary)
         case Format.SARIF:
             from fleetaudit.reports.sarif import as_sarif
+            from fleetaudit.snapshot import git
 
-            return json_text(as_sarif(summary))
+            return json_text(as_sarif(summary, git.subfolder(root) or ""))
         case Format.MARKDOWN:
             from fleetaudit.reports.markdown import as_markdown
 

@@ -80,11 +80,11 @@ def _submit_claims(session: Session, claims: Sequence[Claim]) -> list[str]:
 
 
 def _placed(code: Codebase, claim: Claim) -> Claim:
-    """Other tools give paths from another root, and often no quote: then the cited line stands for one."""
+    """Other tools give paths from another root, and often no quote: the cited line is then one."""
     parts = claim.file.replace("\\", "/").split("/")
     tails = ("/".join(parts[start:]) for start in range(len(parts)))
-    path = next((tail for tail in tails if tail in code.snapshot.files), None)
-    if not (path := path or code.snapshot.resolve(claim.file)):
+    shortened = next((tail for tail in tails if tail in code.snapshot.files), None)
+    if not (path := code.snapshot.resolve(claim.file) or shortened):
         return claim
     cited = code.snapshot.lines(path)[claim.line - 1 : claim.line] if claim.line > 0 else []
     return claim.model_copy(update={"file": path, "evidence": claim.evidence or "".join(cited)})

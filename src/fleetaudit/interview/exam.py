@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from fleetaudit.agents.conversation import converse, prompt
 from fleetaudit.agents.tools import Toolbox
 from fleetaudit.domain.findings import Claim, Finding, Place
+from fleetaudit.domain.rates import interval, rate
 from fleetaudit.domain.terms import Action, Dismissal, Verdict
 from fleetaudit.domain.text import digest
 from fleetaudit.engine.codebase import Codebase
@@ -31,7 +31,6 @@ FIRST_PAIRS = 12
 MOST_DECISIONS = 16
 PASS_RATE = 0.75
 CHANCE = 0.5
-Z_95 = 1.96
 log = logging.getLogger(__name__)
 
 
@@ -43,20 +42,7 @@ class Item:
     true: bool
 
 
-def interval(right: int, asked: int) -> tuple[float, float]:
-    """Wilson's 95% interval."""
-    if not asked:
-        return 0.0, 1.0
-    spread = Z_95 * math.sqrt(right * (asked - right) / asked + Z_95**2 / 4)
-    middle, scale = right + Z_95**2 / 2, asked + Z_95**2
-    return max(0.0, (middle - spread) / scale), min(1.0, (middle + spread) / scale)
-
-
 def rates(result: ev.Interviewed) -> str:
-    def rate(right: int, asked: int) -> str:
-        low, high = interval(right, asked)
-        return f"{right} of {asked} ({right / asked:.0%}, 95% interval {low:.0%} to {high:.0%})"
-
     unanswered = f"\nGave no usable answer to {result.unanswered}." if result.unanswered else ""
     return (
         f"Caught false claims: {rate(result.caught, result.false_claims)}\n"
@@ -167,7 +153,8 @@ class Exam:
 
 
 def interview_journal(home: Home) -> Journal:
-    ledger = Ledger(home.folder("") / "interviews.duckdb")
+    home.folder(home.data)
+    ledger = Ledger(home.interviews)
     ledger.prepare()
     return Journal(ledger, new_run_id(), "")
 

@@ -5,11 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fleetaudit.demo.replay import RECORDING, Replay
+from fleetaudit.domain.terms import Outcome, Status
 from fleetaudit.engine.session import Order
 from fleetaudit.home import Home
 from fleetaudit.launch.run import carry_out
 from fleetaudit.launch.runtime import prefect_runtime
+from fleetaudit.reports.detail import load_cases, print_case
+from fleetaudit.reports.html import as_html
+from fleetaudit.reports.screen import Screen
 from fleetaudit.reports.summary import Summary
+from fleetaudit.reports.terminal import print_summary
+from fleetaudit.sandbox.confine import sandbox_problem
 from fleetaudit.settings import Settings
 from fleetaudit.workspace import Workspace
 
@@ -18,6 +24,39 @@ SETTINGS = Settings(
     verifier=["openai/first", "openai/second", "openai/third"],
     interview=False,
 )
+
+
+def show_demo() -> int:
+    """The exit status: the sample's bugs are no failure of the demo, but an incomplete run is."""
+    workspace, screen = fresh_sample(Home.find()), Screen()
+    report = workspace.checkout.root.with_name("report.html")
+    summaries = []
+    for summary in stages(workspace, Replay()):
+        summaries.append(summary)
+        if len(summaries) == 1:
+            screen.line()
+            print_summary(summary)
+            screen.heading("One finding in full")
+            [case] = load_cases(workspace, workspace.book(), summary.open_bugs[:1])
+            print_case(case)
+            screen.heading("Now two of the bugs get a fix, and `fleetaudit reverify` checks both")
+    last = summaries[-1]
+    screen.line()
+    for finding in last.with_status(Status.FIXED, Status.HALF_FIXED):
+        screen.line((f"{finding.status} ", "bold"), f"{finding.id} {finding.where}")
+        screen.paragraph(f"{finding.claim.title}\n{finding.reason}", indent=2)
+    report.write_text(as_html(last), encoding="utf-8")
+    screen.heading("That was a replay")
+    screen.line(
+        "The models' answers were recorded. The flows, the ledger and the checks were real."
+    )
+    if problem := sandbox_problem():
+        screen.line(f"The reproductions that the answers speak of were not run here. {problem}")
+    screen.line(f"The report: {report}")
+    root = shlex.quote(str(workspace.checkout.root))
+    screen.line(f"Look around: fleetaudit findings --project {root}")
+    screen.line("Your own code: fleetaudit plan PATH, then fleetaudit run PATH")
+    return 3 if any(each.outcome is Outcome.INCOMPLETE for each in summaries) else 0
 
 
 def fresh_sample(home: Home) -> Workspace:

@@ -86,5 +86,5 @@ def lens_yields(ledger: Ledger) -> list[LensYield]:
 
 def interviews(home: Home) -> list[Interviewed]:
     """Each model's latest interview. They are kept for the machine, not for a project."""
-    entries = Ledger(home.data / "interviews.duckdb").read([Interviewed])
+    entries = Ledger(home.interviews).read([Interviewed])
     return list({entry.event.model: entry.event for entry in entries}.values())

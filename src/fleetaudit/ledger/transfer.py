@@ -70,7 +70,7 @@ def import_file(workspace: Workspace, path: Path) -> Imported:
 def _no_audit(workspace: Workspace) -> Iterator[bool]:
     """Keeps an audit from starting, or yields False if one is running."""
     with ExitStack() as stack:
-        lock = FileLock(workspace.folder / "run.lock", blocking=False)
+        lock = FileLock(workspace.run_lock, blocking=False)
         with suppress(Timeout):
             stack.enter_context(lock)
         yield lock.is_locked

@@ -1,5 +1,6 @@
 """What each lens has yielded, and how each verifier has done."""
 
+from fleetaudit.domain.rates import rate
 from fleetaudit.domain.text import count, one_line
 from fleetaudit.errors import UsageError
 from fleetaudit.ledger import figures
@@ -77,8 +78,8 @@ def print_verifiers(workspace: Workspace) -> None:
         [
             each.model,
             "passed" if each.passed else "failed",
-            f"{each.caught} of {each.false_claims}",
-            f"{each.upheld} of {each.true_claims}",
+            rate(each.caught, each.false_claims),
+            rate(each.upheld, each.true_claims),
             each.unanswered,
         ]
         for each in figures.interviews(workspace.home)

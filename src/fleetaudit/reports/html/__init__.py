@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from fleetaudit.domain.findings import Finding, Vote
+from fleetaudit.domain.rates import rate
 from fleetaudit.domain.terms import Severity, Status
 from fleetaudit.domain.text import count, one_line, printable
 from fleetaudit.reports import wording
@@ -54,6 +55,7 @@ def _environment() -> Environment:
         "count": count,
         "highlight": highlight,
         "set_aside": _set_aside,
+        "rate": rate,
         "wording": wording,
     }
     return environment
