@@ -12,8 +12,7 @@ from fleetaudit.claims import evidence
 from fleetaudit.claims.check import Check
 from fleetaudit.domain.claims import Fault, Judged, Result, Ruling, Statement
 from fleetaudit.domain.findings import Basis, Citation, Place, Vote
-from fleetaudit.domain.policy import tally
-from fleetaudit.domain.terms import Severity, Status, Verdict
+from fleetaudit.domain.terms import Verdict
 from fleetaudit.domain.text import digest
 from fleetaudit.engine.basis import basis_of, holds
 from fleetaudit.engine.codebase import Codebase
@@ -165,17 +164,15 @@ def _verdict(check: Check, statement: Statement, ruling: Ruling) -> Judged:
         votes=tuple(votes.values()),
         snapshot=check.session.code.snapshot.id,
     )
-    outcome = tally(check.session.settings.policy, Severity.HIGH, list(votes), votes)
-    if ruling.result is Result.UNVERIFIABLE or outcome.status is Status.CONFIRMED:
+    if not (first := next((vote for vote in verdict.votes if vote.objects), None)):
         return verdict
     shown = all(vote.objects and vote.citations for vote in votes.values())
     if ruling.result is Result.PASS and shown:
-        first = verdict.votes[0]
         return verdict.model_copy(
             update={"result": Result.FAIL, "fault": Fault.CONTRADICTED}
             | {"reason": first.reason, "citations": first.citations}
         )
-    reason = f"The examiner says {ruling.result}: {ruling.reason} But {outcome.reason}"
+    reason = f"The examiner says {ruling.result}: {ruling.reason} A verifier objects: {first.reason}"
     return verdict.model_copy(
         update={"result": Result.UNVERIFIABLE, "fault": Fault.NONE}
         | {"reason": reason, "disputed": True}
