@@ -32,7 +32,7 @@ def as_json(summary: Summary) -> dict[str, Any]:
             "id": summary.run,
             "started_at": summary.started_at.isoformat(),
             "finished_at": summary.finished_at.isoformat() if summary.finished_at else None,
-            "one_vendor": summary.one_vendor,
+            "one_vendor": len(summary.started.vendors) == 1,
             **summary.started.model_dump(mode="json", exclude={"remarks"}),
         },
         "rounds": [asdict(each) for each in summary.rounds],
