@@ -3,12 +3,13 @@
 import json
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
 
 import fleetaudit
-from tests.audit.test_rounds import CART, SKIPS_FIRST, shards
+from tests.audit.test_rounds import CART, SKIPS_FIRST
 
 
 def command(*words, cwd=None):
@@ -84,7 +85,7 @@ def test_the_audit_is_one_call_from_python(repository, fleet):
 
 
 def test_plan_calls_no_model_and_foretells_the_reading(repository):
-    repository.write(shards(3, lines=400) | {"main.swift": "let a = 1\n"})
+    repository.write({"main.swift": "let a = 1\n", "wrap.py": Path(textwrap.__file__).read_text()})
     flags = ["--finder", "claude-sonnet-5-5", "--max-rounds", "2", "--json"]
 
     plan = json.loads(command("plan", *flags, cwd=repository.root).stdout)

@@ -217,6 +217,7 @@ def test_a_shard_that_overflows_the_context_is_read_in_halves(repository, fleet)
     def overflow(asked):
         if asked.schema == "FinderAnswer" and all(each in asked.shared for each in whole):
             return Fail(400, "prompt is too long: 300000 tokens > 200000 maximum")
+        return None
 
     fleet.before = overflow
     assert len(repository.audit(max_rounds=1).open_bugs) == 2

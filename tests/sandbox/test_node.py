@@ -158,7 +158,8 @@ def test_typescript_without_a_compiler_is_not_run(project):
 
 def test_typescript_lines_are_traced_through_the_compiler(project):
     if modules := os.environ.get("TEST_NODE_MODULES"):
-        shutil.copytree(modules, project.live / "node_modules", symlinks=True)
+        others = shutil.ignore_patterns("@anthropic-ai", "@openai")
+        shutil.copytree(modules, project.live / "node_modules", symlinks=True, ignore=others)
     if problem := project.reproducer().why_not("src/shop.ts"):
         pytest.skip(problem)
     project.write(

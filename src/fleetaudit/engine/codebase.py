@@ -22,6 +22,22 @@ WINDOW_LINES = 150
 PATHS_SHOWN = 300
 
 
+def symbol_at(snapshot: Snapshot, path: str, line: int) -> str:
+    symbol = snapshot.enclosing(path, line)
+    return symbol.name if symbol else ""
+
+
+def twins_of(snapshot: Snapshot, path: str, symbol: str, text: str) -> list[int]:
+    """The lines of one symbol that have this text."""
+    like = _lines_like(snapshot, path, text)
+    return [line for line in like if symbol_at(snapshot, path, line) == symbol]
+
+
+def _lines_like(snapshot: Snapshot, path: str, text: str) -> list[int]:
+    wanted, lines = squeezed(text), snapshot.lines(path) if path in snapshot.files else []
+    return [number for number, line in enumerate(lines, 1) if squeezed(line) == wanted]
+
+
 class Codebase:
     def __init__(self, snapshot: Snapshot, shards: Sequence[Shard] = (), notes: str = "") -> None:
         self.snapshot, self.shards, self.notes = snapshot, shards, notes
@@ -107,17 +123,13 @@ class Codebase:
         return self._digest(self.region(path, line))
 
     def symbol_at(self, path: str, line: int) -> str:
-        symbol = self.snapshot.enclosing(path, line)
-        return symbol.name if symbol else ""
+        return symbol_at(self.snapshot, path, line)
 
     def lines_like(self, path: str, text: str) -> list[int]:
-        wanted = squeezed(text)
-        lines = self.snapshot.lines(path) if path in self.snapshot.files else []
-        return [number for number, line in enumerate(lines, 1) if squeezed(line) == wanted]
+        return _lines_like(self.snapshot, path, text)
 
     def place(self, path: str, line: int) -> Place:
         text, symbol = self.snapshot.lines(path)[line - 1], self.symbol_at(path, line)
-        twins = [n for n in self.lines_like(path, text) if self.symbol_at(path, n) == symbol]
         return Place(
             snapshot=self.snapshot.id,
             file=path,
@@ -125,7 +137,7 @@ class Codebase:
             text=text,
             symbol=symbol,
             symbol_digest=self.region_digest(path, line),
-            occurrence=twins.index(line),
+            occurrence=twins_of(self.snapshot, path, symbol, text).index(line),
         )
 
     def _callers(self, path: str, symbol: str) -> tuple[Piece, ...]:

@@ -10,6 +10,7 @@ from fleetaudit.domain.terms import Outcome, Status
 from fleetaudit.domain.text import count, one_line, squeezed
 from fleetaudit.engine import agenda, readings, reverify
 from fleetaudit.engine.changes import Changes
+from fleetaudit.engine.codebase import symbol_at
 from fleetaudit.engine.planning import areas_of
 from fleetaudit.engine.session import Session
 from fleetaudit.engine.tracking import track
@@ -204,7 +205,7 @@ def _brought_in(session: Session, since: Changes) -> list[str]:
     regions = {code.region(*at) for at in touched}
     added = {(path, line) for path in since.paths for line in since.added(path)}
     before = {
-        (symbol.name if (symbol := since.old.enclosing(path, number)) else "", squeezed(line))
+        (symbol_at(since.old, path, number), squeezed(line))
         for path in since.old.files
         for number, line in enumerate(since.old.lines(path), 1)
     }

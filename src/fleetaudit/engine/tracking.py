@@ -6,9 +6,10 @@ from fleetaudit.domain.findings import Finding, Place
 from fleetaudit.domain.terms import Status
 from fleetaudit.domain.text import squeezed
 from fleetaudit.engine.changes import Changes
-from fleetaudit.engine.codebase import Codebase
+from fleetaudit.engine.codebase import Codebase, twins_of
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.book import FindingBook
+from fleetaudit.snapshot.model import Snapshot
 
 DISTINCTIVE = 20  # a shorter line turns up in other functions by chance
 LAPSES_WHEN_EDITED = (Status.NOTED, Status.REFUTED, Status.DISMISSED)
@@ -48,8 +49,11 @@ def follow(code: Codebase, place: Place, changes: Changes | None) -> Place:
     now = code.snapshot.files.get(place.file)
     if now and now.digest == changes.old.files[place.file].digest:
         return place
+    as_many = len(_twins(code.snapshot, place)) == len(_twins(changes.old, place))
+    if place.intact and as_many and (same := _by_text(code, place)):
+        return same
     line, unchanged = changes.follow(place.file, place.line)
-    if unchanged and place.intact:
+    if unchanged and place.intact and _is_same_line(code, place, line, changes):
         return code.place(place.file, line)
     return (
         _arrival(code, place, changes)
@@ -66,9 +70,20 @@ def _lay_in_old(place: Place, changes: Changes) -> bool:
     return not place.intact or list(map(squeezed, there)) == [squeezed(place.text)]
 
 
+def _is_same_line(code: Codebase, place: Place, line: int, changes: Changes) -> bool:
+    """A diff may pair a line with its like in another function. Renamed or extracted is fine."""
+    symbol = code.symbol_at(place.file, line)
+    is_new = all(each.name != symbol for each in changes.old.symbols(place.file))
+    distinctive = len(squeezed(place.text)) >= DISTINCTIVE
+    return symbol == place.symbol or (is_new and (distinctive or not _has_symbol(code, place)))
+
+
+def _twins(snapshot: Snapshot, place: Place) -> list[int]:
+    return twins_of(snapshot, place.file, place.symbol, place.text)
+
+
 def _by_text(code: Codebase, place: Place) -> Place | None:
-    like = code.lines_like(place.file, place.text)
-    twins = [line for line in like if code.symbol_at(place.file, line) == place.symbol]
+    twins = _twins(code.snapshot, place)
     if place.occurrence < len(twins):
         return code.place(place.file, twins[place.occurrence])
     return None

@@ -1,5 +1,6 @@
 """The demo: audit a sample app from recorded answers, apply two fixes, and check them."""
 
+import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
