@@ -40,6 +40,12 @@ class Workspace:
         return self.home.project(self.checkout.project.slug) / self.subject.folder
 
     @property
+    def key(self) -> str:
+        """Names this ledger on every machine."""
+        key = self.checkout.project.key
+        return key if self.subject is Subject.CODE else f"{key} (--{self.subject})"
+
+    @property
     def command(self) -> str:
         """How the commands that work on this ledger begin."""
         return "fleetaudit --docs" if self.subject is Subject.DOCS else "fleetaudit"

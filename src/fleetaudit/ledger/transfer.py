@@ -49,7 +49,7 @@ class Imported:
 
 
 def import_file(workspace: Workspace, path: Path) -> Imported:
-    theirs = _read_export(path, workspace.checkout.project.key)
+    theirs = _read_export(path, workspace.key)
     workspace.prepare()
     with _no_audit(workspace) as quiet, workspace.ledger.steady(read_only=False) as ledger:
         additions = storable = Merge(ledger.read(_KINDS.values())).additions(theirs)
@@ -78,7 +78,7 @@ def _no_audit(workspace: Workspace) -> Iterator[bool]:
 
 def exported(workspace: Workspace) -> dict[str, Any]:
     """Of every branch."""
-    project = workspace.checkout.project.key
+    project = workspace.key
     if not workspace.ledger.exists():
         raise UsageError(f"{project} has nothing to export. Start with `fleetaudit run`.")
     rows = [

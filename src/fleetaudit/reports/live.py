@@ -12,7 +12,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from fleetaudit.domain.terms import Status
+from fleetaudit.domain.terms import Status, Subject
 from fleetaudit.domain.text import count, one_line
 from fleetaudit.engine.readings import axis_of
 from fleetaudit.engine.session import Session
@@ -60,7 +60,9 @@ class LiveView:
         minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
         status = Text(f"{self._spent()} {busy} waiting for a model. {minutes}:{seconds:02}", "dim")
         if progress.round is None:
-            return Group(Text("Starting, and interviewing any new verifier…"), status)
+            claims = self._session.workspace.subject is Subject.CLAIMS
+            doing = "Checking the claims" if claims else "Starting"
+            return Group(Text(f"{doing}, and interviewing any new verifier…"), status)
         row = Table.grid(padding=(0, 1))
         bar = ProgressBar(progress.total or None, progress.done, width=30)
         voting = ", voting" if progress.done == progress.total else ""
