@@ -15,6 +15,7 @@ from fleetaudit.snapshot.reading import decode
 
 MAX_CHARACTERS = 60_000
 GATE_SECONDS = 300
+_UNSEEN = re.compile("[\ufeff\u200b\x1a]|\x1b\\[[0-9;]*m")  # with a terminal's colour codes
 given: ContextVar["Assignment"] = ContextVar("assignment")
 """From the command line. A form cannot carry it all: payloads name files on this machine."""
 
@@ -60,7 +61,7 @@ def accepted(text: str, name: str) -> str:
 
 def tidied(text: str) -> str:
     """One spelling for a text however it was saved, with each line at its number."""
-    text = re.sub("[\ufeff\u200b\x1a]", "", unicodedata.normalize("NFC", text))
+    text = _UNSEEN.sub("", unicodedata.normalize("NFC", text))
     lines = re.split(r"\r*\n|\r", re.sub("[\xa0\u202f\u3000]", " ", text))
     return "\n".join(line.rstrip() for line in lines).rstrip()
 

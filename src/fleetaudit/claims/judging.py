@@ -172,7 +172,9 @@ def _verdict(check: Check, statement: Statement, ruling: Ruling) -> Judged:
             update={"result": Result.FAIL, "fault": Fault.CONTRADICTED}
             | {"reason": first.reason, "citations": first.citations}
         )
-    reason = f"The examiner says {ruling.result}: {ruling.reason} A verifier objects: {first.reason}"
+    reason = (
+        f"The examiner says {ruling.result}: {ruling.reason} A verifier objects: {first.reason}"
+    )
     return verdict.model_copy(
         update={"result": Result.UNVERIFIABLE, "fault": Fault.NONE}
         | {"reason": reason, "disputed": True}

@@ -8,6 +8,7 @@ from __future__ import annotations
 import csv
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -75,6 +76,18 @@ def lay_out(order: dict[str, Any], copy: Path) -> None:
             (copy / name).symlink_to(source)
 
 
+def stand_in_for(environment: Path, programs: Path) -> None:
+    """Its own Python is a chain of links that may lead out of the sandbox, so make it anew."""
+    (programs.parent / "pyvenv.cfg").write_text(f"home = {Path(sys.executable).parent}\n")
+    (programs.parent / "lib").symlink_to(environment / "lib")
+    for script in environment.glob("bin/*"):
+        if script.is_file() and not (own := programs / script.name).exists():
+            with script.open("rb") as file:
+                if re.fullmatch(rb"#!.*python[\d.]*\s*", file.readline(1000)):
+                    own.write_bytes(f"#!{programs}/python\n".encode() + file.read())
+                    own.chmod(0o755)
+
+
 def main() -> None:
     order, scratch = json.loads(sys.argv[1]), Path(os.environ["TMPDIR"])
     copy, programs = scratch / "project", scratch / "bin"
@@ -83,12 +96,14 @@ def main() -> None:
     for name, source in order["programs"].items():
         (programs / name).symlink_to(source)
     installed = list(map(Path, order["dependencies"].values()))
+    for folder in installed:
+        if (folder / "pyvenv.cfg").is_file():
+            stand_in_for(folder, programs)
     tools = [folder / name for folder in installed for name in ("bin", ".bin")]
-    packages = [each for folder in installed for each in folder.glob("lib/*/site-packages")]
     environment = {
         **os.environ,
-        "PATH": os.pathsep.join(map(str, [*tools, programs, os.environ["PATH"]])),
-        "PYTHONPATH": os.pathsep.join(map(str, [copy, copy / "src", *packages])),
+        "PATH": os.pathsep.join(map(str, [programs, *tools, os.environ["PATH"]])),
+        "PYTHONPATH": os.pathsep.join(map(str, [copy, copy / "src"])),
     }
     before = stamps(copy)
     streams = {name: scratch / name for name in ("stdout", "stderr")}
