@@ -71,6 +71,7 @@ def test_a_contradiction_is_voted_on_shown_and_closed_apart_from_the_code_audit(
     assert "UNVERIFIABLE README.md:4: Most" in shown
     assert f"fleetaudit --docs show {finding['id']}" in shown
     assert "RETRIES = 3" in cli("--docs", "show", finding["id"], status=0)
+    assert "fleetaudit --docs reverify" in cli("--docs", "brief", finding["id"], status=0)
     assert "5 retries" in cli("--docs", "report", "--format", "html", status=0)
     assert "fleetaudit --docs" in cli("show", finding["id"], status=2)
 

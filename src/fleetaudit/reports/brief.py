@@ -16,7 +16,7 @@ NOT_BUGS = (Status.REFUTED, Status.UNGROUNDED, Status.DISMISSED)
 
 def as_brief(summary: Summary, finding: Finding, runtimes: Sequence[Runtime] = ()) -> str:
     """`runtimes` are the team's, if it has any besides the built-in ones."""
-    case = Case(finding, summary.siblings(finding), summary.excerpt(finding))
+    case = Case(finding, summary.siblings(finding), summary.excerpt(finding), summary.command)
     return hand_off(case, runtimes or load_runtimes())
 
 
@@ -27,8 +27,8 @@ def hand_off(case: Case, runtimes: Sequence[Runtime]) -> str:
         *_siblings(case.siblings),
         *_test(case.finding, runtimes),
         "## When it is fixed",
-        "Run `fleetaudit reverify`. It looks for a half-fix, for siblings left behind, and for "
-        "what the change broke.",
+        f"Run `{case.command} reverify`. It looks for a half-fix, for siblings left behind, and "
+        "for what the change broke.",
     ]
     return "\n\n".join(parts) + "\n"
 

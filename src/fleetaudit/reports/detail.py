@@ -19,6 +19,7 @@ class Case:
     finding: Finding
     siblings: list[Finding]
     excerpt: list[tuple[int, str]]
+    command: str
 
 
 def load_cases(workspace: Workspace, book: FindingBook, findings: Iterable[Finding]) -> list[Case]:
@@ -29,6 +30,7 @@ def load_cases(workspace: Workspace, book: FindingBook, findings: Iterable[Findi
             finding,
             [member for member in families[finding.family] if member is not finding],
             excerpt(snapshot, finding),
+            workspace.command,
         )
         for finding in findings
     ]

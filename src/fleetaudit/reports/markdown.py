@@ -65,7 +65,7 @@ def _parts(summary: Summary) -> Iterator[str | None]:
     verifiers = code(", ".join(summary.started.verifiers))
     yield (
         f"Snapshot {code(summary.started.snapshot)}, read by {code(summary.started.finder, 100)} "
-        f"and verified by {verifiers}. `fleetaudit show ID` has the votes and the proof."
+        f"and verified by {verifiers}. `{summary.command} show ID` has the votes and the proof."
     )
 
 
