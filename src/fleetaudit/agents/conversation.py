@@ -111,8 +111,7 @@ def _opening(style: Style, job: Job[Answer], room: int) -> Request:
         tools = [*tools, tool_definition(ANSWER_TOOL, job.answer)]
         system += f"\nWhen you are done, call {ANSWER_TOOL} with your {schema['title']}."
     elif style is not Style.SCHEMA_AND_TOOLS:
-        system += "\nYou have no tools. Answer with JSON alone, in this schema:\n"
-        system += json.dumps(schema)
+        system += _json_alone(job)
     native = schema if style in (Style.SCHEMA_AND_TOOLS, Style.SCHEMA_ONLY) else None
     shares = job.tools and not job.model.program
     prefix = digest(job.model.name, system, tools, job.shared) if shares else ""
@@ -148,13 +147,20 @@ async def _converse_in(style: Style, gateway: Gateway, job: Job[Answer]) -> Answ
                 raise WorkFailure(f"unusable answer: {one_line(str(error), 300)}") from None
             mended = True
             complaint = f"That answer cannot be used: {error}\nGive the whole answer again."
+        if job.model.local and style is Style.ANSWER_TOOL:
+            # Spelled out too: llama.cpp drops the tools of a model that has no template for them.
+            request = replace(request, tools=[], schema=strict_schema(job.answer))
+            complaint += _json_alone(job)
         if calls:
             request = _followed_by(request, message, *(_result(call, complaint) for call in calls))
         else:
             said = message | {"content": text.strip() or "(nothing)"}
             request = _followed_by(request, said, {"role": "user", "content": complaint})
-        if job.model.local and style is Style.ANSWER_TOOL:
-            request = replace(request, tools=[], schema=strict_schema(job.answer))
+
+
+def _json_alone(job: Job[Answer]) -> str:
+    schema = json.dumps(strict_schema(job.answer))
+    return f"\nYou have no tools. Answer with JSON alone, in this schema:\n{schema}"
 
 
 def _followed_by(request: Request, *messages: Json) -> Request:
@@ -172,8 +178,7 @@ async def _whole_message(gateway: Gateway, request: Request) -> Json:
     most = min(listed, max(_space(request), LEAST_ROOM))
     for room in sorted({int(min(times * request.max_tokens, most)) for times in (1, 2)}):
         reply = await gateway.complete(replace(request, max_tokens=room))
-        refusal = (reply.message.get("provider_specific_fields") or {}).get("refusal")
-        if reply.finish == "content_filter" or refusal:
+        if reply.finish == "content_filter" or reply.message.get("refusal"):
             raise WorkFailure(f"{request.model.name} declined to answer")
         if reply.finish != "length":
             return reply.message
@@ -202,7 +207,9 @@ def _result(call: Json, text: str) -> Json:
 
 
 def _parse(shape: type[Answer], text: str) -> Answer:
-    text = text.rpartition("</think>")[2].strip() if text.startswith("<think>") else text.strip()
+    text = re.sub(r"(?s)^\s*<think>.*?</think>", "", text).strip()
+    if not text:  # litellm passes on a refusal from OpenAI's Responses API in this way
+        raise BadAnswer("the reply was empty; the model may have declined")
     fenced = None if text.startswith("{") else re.search(r"```\w*\s*(\{.*\})\s*```", text, re.S)
     try:
         return shape.model_validate_json(fenced[1] if fenced else text)

@@ -88,15 +88,16 @@ class Toolbox:
         return [tool_definition(name, shape) for name, shape in {**LOOKUPS, **runs}.items()]
 
     async def call(self, name: str, arguments: str) -> str:
+        shape = RunReproduction if name == "run_reproduction" else LOOKUPS.get(name)
+        if shape is None:
+            return f"There is no such tool. Use {', '.join(LOOKUPS)}."
         try:
-            if name == "run_reproduction":
-                return await self._reproduce(RunReproduction.model_validate_json(arguments).program)
-            if name not in LOOKUPS:
-                return f"There is no such tool. Use {', '.join(LOOKUPS)}."
-            asked = LOOKUPS[name].model_validate_json(arguments)
+            asked = shape.model_validate_json(arguments)
         except ValidationError as error:
             problem = error.errors()[0]
             return f"Bad arguments: {'.'.join(map(str, problem['loc']))} {problem['msg']}"
+        if isinstance(asked, RunReproduction):
+            return await self._reproduce(asked.program)
         result = look_up(self.view, asked)
         self.traces.append(
             Trace(

@@ -14,7 +14,9 @@ NO_CREDIT = re.compile(
     "|hit your ([a-z]+ )?limit"
 )
 DECLINED = re.compile("content.?(policy|filter)|(usage|cyber).polic|flagged")
-TOO_LONG = re.compile("context.?(window|length|size)|prompt is too long|request.too.large")
+TOO_LONG = re.compile(
+    "context.?(window|length|size)|prompt is too long|request.too.large|input token count"
+)
 LACKS_FEATURE = re.compile(r"response_format|output_format|schema|grammar|\btools?\b|function.call")
 
 
