@@ -25,7 +25,7 @@ async def audit(
     pause_for_fixes: form.PauseForFixes = False,
     finder: form.Finder = "",
     verifier: form.Verifier = "",
-    policy: form.SplitVotes = None,
+    policy: form.SplitVotes = "",
     max_time: form.MaxTime = "",
     max_rounds: form.MaxRounds = None,
     limit: form.Limit = None,

@@ -18,6 +18,7 @@ from fleetaudit.domain.text import one_line
 from fleetaudit.engine import lifecycle
 from fleetaudit.engine.session import Order, Session, current
 from fleetaudit.errors import UsageError
+from fleetaudit.gateway.wire import load_litellm
 from fleetaudit.settings import Settings
 from fleetaudit.targets import require_servable, without_credentials
 from fleetaudit.tasks.custody import claim_ledger
@@ -87,6 +88,7 @@ async def _open(command: str, subject: Subject, cleanup: ExitStack) -> Session:
     await claim_ledger(order.workspace, starting=command != "reverify")
     if command == "reverify":
         order.workspace.book()  # refuses a project that was never audited
+    await to_thread.run_sync(load_litellm)
     return await to_thread.run_sync(Session, order, cleanup, abandon_on_cancel=True)
 
 

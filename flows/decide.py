@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from prefect import State, flow
 from prefect.states import Completed
@@ -23,15 +23,21 @@ from fleetaudit.workspace import Workspace
 async def decide(
     target: form.Target,
     findings: Annotated[str, Field(description="Their ids, such as F-3a9c, separated by commas.")],
-    decision: Annotated[Action, Field(description="It outranks the votes.")],
+    decision: Annotated[Action, form.one_of(*Action), Field(description="It outranks the votes.")],
     by: Annotated[str, Field(description="Your name, for the ledger.")],
-    why: Annotated[Dismissal | None, Field(description="Needed to dismiss.")] = None,
+    why: Annotated[
+        Dismissal | Literal[""],
+        form.one_of("", *Dismissal),
+        Field(description="Needed to dismiss."),
+    ] = "",
     note: Annotated[str, Field(description="What the next reader should know.")] = "",
-    subject: Annotated[Subject, Field(description="The audit that found them.")] = Subject.CODE,
+    subject: Annotated[
+        Subject, form.one_of(*Subject), Field(description="The audit that found them.")
+    ] = Subject.CODE,
 ) -> State[Any]:
     """Confirm or dismiss findings."""
     ids = findings.replace(",", " ").split()
-    return await plainly(settle(subject, ids, decision, why, by, note))
+    return await plainly(settle(subject, ids, decision, why or None, by, note))
 
 
 async def settle(

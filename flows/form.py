@@ -1,10 +1,19 @@
 """The fields of the deployments' forms. One that is left empty takes the worker's setting."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
 
 from fleetaudit.domain.terms import Policy
+
+Unset = SkipJsonSchema[None]  # a plain None gives the field a pair of tabs in the UI
+
+
+def one_of(*choices: str) -> WithJsonSchema:
+    """A drop-down list. An optional one offers "", as the server refuses the UI's null."""
+    return WithJsonSchema({"type": "string", "enum": list(map(str, choices))})
+
 
 Target = Annotated[str, Field(description="A git URL, or the absolute path of a folder.")]
 Since = Annotated[
@@ -17,16 +26,17 @@ PauseForFixes = Annotated[
 Finder = Annotated[str, Field(description="The model that reads, by its litellm name.")]
 Verifier = Annotated[str, Field(description="The models that vote, separated by commas.")]
 Budget = Annotated[
-    float | None, Field(description="The most that this run may spend, in US dollars.")
+    float | Unset, Field(description="The most that this run may spend, in US dollars.")
 ]
 MaxTime = Annotated[str, Field(description="Start no call after this long, such as 20m or 1h30m.")]
-MaxRounds = Annotated[int | None, Field(description="Stop after this round.")]
+MaxRounds = Annotated[int | Unset, Field(description="Stop after this round.")]
 Limit = Annotated[
-    int | None, Field(description="Read at most this many shards, the most pressing first.")
+    int | Unset, Field(description="Read at most this many shards, the most pressing first.")
 ]
 Include = Annotated[str, Field(description="Audit only these globs, separated by commas.")]
 Exclude = Annotated[str, Field(description="Do not audit these globs, separated by commas.")]
 SplitVotes = Annotated[
-    Policy | None,
+    Policy | Literal[""],
+    one_of("", *Policy),
     Field(description="When verifiers disagree: escalate to a person, or go by the majority."),
 ]

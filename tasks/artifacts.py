@@ -11,15 +11,15 @@ from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
 
 from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.terms import Status
 from fleetaudit.domain.text import count
-from fleetaudit.reports import wording
 from fleetaudit.reports.brief import as_brief
 from fleetaudit.reports.inert import block, code, prose
 from fleetaudit.reports.markdown import as_markdown
 from fleetaudit.reports.summary import Summary
 from fleetaudit.workspace import Workspace
 
-ROOM_FOR_A_SECTION = 150_000
+ROOM_FOR_A_SECTION = 100_000
 BAR_WIDTH = 30
 
 
@@ -67,30 +67,35 @@ def _curve(summary: Summary) -> str:
 
 
 def _findings(summary: Summary, form: Callable[[Finding], str] | None) -> str:
-    def entry(finding: Finding) -> str:
-        claim = finding.claim
-        parts = [
-            f"### {finding.id} {claim.severity}: {prose(claim.title, 160)}",
-            f"{code(finding.where)}, {finding.status}: {prose(wording.status_reason(finding))}",
-        ]
-        if form:
-            parts.append(f"[Confirm or dismiss {finding.id}]({form(finding)})")
-        return "\n\n".join([*parts, block(as_brief(summary, finding))])
+    def item(finding: Finding) -> str:
+        claim, disputed = finding.claim, finding.status is Status.DISPUTED
+        return (
+            f"- {code(finding.id)} {claim.severity} {prose(claim.title, 160)} "
+            f"at {code(finding.where)}."
+            + (f" {prose(finding.reason, 240)}" if disputed else "")
+            + (f" [{'Settle' if disputed else 'Dismiss'}]({form(finding)})" if form else "")
+        )
 
-    def section(title: str, findings: list[Finding]) -> Iterator[str]:
-        yield f"## {title} ({len(findings):,})"
-        room = ROOM_FOR_A_SECTION
-        for shown, text in enumerate(map(entry, findings)):
-            if (room := room - len(text)) < 0:
-                left = count(len(findings) - shown, "more finding")
-                yield f"`fleetaudit findings` lists {left}, and `fleetaudit brief ID` shows each."
-                return
-            yield text
+    def brief(finding: Finding) -> str:
+        return f"### {finding.id}\n\n{block(as_brief(summary, finding))}\n"
 
-    return "\n\n".join(
+    return "\n".join(
         [
             f"**{prose(summary.verdict)}**",
-            *section("Disputed", summary.disputed),
-            *section("Open bugs", summary.open_bugs),
+            *_section("Disputed: a person decides", summary.disputed, item),
+            *_section("Open bugs", summary.open_bugs, item),
+            *_section("Briefs", [*summary.open_bugs, *summary.disputed], brief),
         ]
     )
+
+
+def _section(title: str, findings: list[Finding], entry: Callable[[Finding], str]) -> Iterator[str]:
+    if findings:
+        yield f"\n## {title}\n"
+    room = ROOM_FOR_A_SECTION
+    for shown, text in enumerate(map(entry, findings)):
+        if (room := room - len(text)) < 0:
+            left = count(len(findings) - shown, "more finding")
+            yield f"\n`fleetaudit findings` lists {left}, and `fleetaudit brief ID` shows each."
+            return
+        yield text

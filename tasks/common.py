@@ -27,7 +27,7 @@ def _plain_failure(record: logging.LogRecord) -> bool:
         record.msg, record.args, record.exc_info = "Failed: %s", (str(error),), None
     elif isinstance(record.args, tuple):
         record.args = tuple(str(e) if isinstance(e, WorkFailure) else e for e in record.args)
-    return True
+    return record.getMessage() != "Finished in state Completed()"  # half of a round's log
 
 
 logging.getLogger("prefect.task_runs").addFilter(_plain_failure)

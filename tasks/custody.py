@@ -4,9 +4,10 @@ import socket
 import uuid
 from contextlib import suppress
 
+from prefect import get_client
 from prefect.client.schemas.actions import VariableCreate
 from prefect.context import FlowRunContext
-from prefect.exceptions import ObjectAlreadyExists, PrefectHTTPStatusError
+from prefect.exceptions import PrefectHTTPStatusError
 
 from fleetaudit.errors import UsageError
 from fleetaudit.home import Home
@@ -19,19 +20,19 @@ async def claim_ledger(workspace: Workspace, *, starting: bool = False) -> None:
     Only a run that has a ledger, or is `starting` one, makes a claim.
     """
     context = FlowRunContext.get()
-    if not (context and context.flow_run and context.flow_run.work_pool_name):
+    if not (context and (run := context.flow_run) and run.work_pool_name):
         return
     project, home = workspace.checkout.project, _identity(workspace.home)
     name = f"fleetaudit-ledger-{project.slug}"
-    if starting or workspace.ledger.exists():
-        here = {
-            "home": home,
-            "host": socket.gethostname(),
-            "queue": context.flow_run.work_queue_name,
-        }
-        with suppress(ObjectAlreadyExists, PrefectHTTPStatusError):  # the first claim stands
-            await context.client.create_variable(VariableCreate(name=name, value=here))
-    claim = await context.client.read_variable_by_name(name)
+    async with get_client() as client:
+        claim = await client.read_variable_by_name(name)
+        if not claim and (starting or workspace.ledger.exists()):
+            here = {"home": home, "host": socket.gethostname(), "queue": run.work_queue_name}
+            try:
+                await client.create_variable(VariableCreate(name=name, value=here))
+            except PrefectHTTPStatusError:  # another worker may have been quicker
+                if not (claim := await client.read_variable_by_name(name)):
+                    raise
     if claim and isinstance(keeper := claim.value, dict) and keeper["home"] != home:
         raise UsageError(
             f"The ledger of {project.name} is kept on {keeper['host']}, by the worker of the work "

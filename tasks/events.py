@@ -29,6 +29,7 @@ def announce_new_bugs(session: Session) -> None:
                     "prefect.resource.id": f"fleetaudit.finding.{project.slug}.{finding.id}",
                     "prefect.resource.name": finding.id,
                     "fleetaudit.project": project.name,
+                    "fleetaudit.subject": session.workspace.subject.value,
                     "fleetaudit.severity": finding.claim.severity.value,
                 },
                 payload={

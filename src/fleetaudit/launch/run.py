@@ -69,7 +69,7 @@ def _run_flow(session: Session, pause_for_fixes: bool) -> None:
             asyncio.get_running_loop().add_signal_handler(number, run.cancel)
         state = await run
         if state.is_failed():
-            error = await state.aresult(raise_on_failure=False)
+            error: Any = await state.aresult(raise_on_failure=False)
             if session.running or isinstance(error, UsageError):  # not just an incomplete audit
                 raise error
 

@@ -139,6 +139,7 @@ async def _add(
         parameters=entry["parameters"] | {"target": next(iter(projects.values()))},
         schedules=schedules,
         paused=False,
+        enforce_parameter_schema=entry["enforce_parameter_schema"],
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
 

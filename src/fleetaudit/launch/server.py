@@ -90,7 +90,11 @@ def lasting_server(home: Home, port: int) -> Iterator[Server]:
         raise UsageError(
             f"`fleetaudit serve` is already running for {home.data}. Stop that one first."
         ) from None
-    settings = PRUNED | {"PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui")}
+    settings = PRUNED | {
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
+        "PREFECT_SERVER_UI_API_URL": "/api",  # or the UI sends the password to port 4200
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    }
     address = address_file(home)
     with held:
         address.unlink(missing_ok=True)
