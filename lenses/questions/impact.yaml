@@ -14,6 +14,9 @@ stands_when:
 refuted_when:
   - It takes misuse, such as breaking the declared types or a stated precondition, or calling
     internals. Cite the rule.
+  - The trigger is permitted only on paper. You cannot name a real situation in which a user would
+    produce it, no outsider can supply it, and nothing is lost for good.
+  - The claim asks for a feature that the project never promised, however natural it would be.
   - Nothing shipped reaches the code, and it is not public API.
   - Nobody is worse off, because the value is unused, is corrected before it matters, or differs
     only in looks.
@@ -22,6 +25,7 @@ refuted_when:
 method:
   - Find how the code is reached, from the exports, routes, commands, README and examples. Follow
     the wrong value to where someone sees it or depends on it.
+  - Picture the maintainer reading the report. Would they fix it, or close it as not worth a change?
   - Judge the harm yourself, by how bad it is, how many meet it, and whether they would notice and
     could recover. Silent, lasting damage outranks a loud failure.
   - An overstated severity, an easy workaround or the bug's age lowers the rank at most. None of

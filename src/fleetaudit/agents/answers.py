@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator
 
-from fleetaudit.domain.terms import Harm, Severity, Verdict
+from fleetaudit.domain.terms import Harm, Reach, Severity, Verdict
 from fleetaudit.snapshot.masking import mask
 
 # A model may repeat a secret that it worked out, or ramble.
@@ -36,6 +36,7 @@ class VerifierAnswer(BaseModel):
     reason: Text
     citations: list[Cited]
     harm: Harm = Harm.MODERATE
+    reach: Reach = Reach.SOME
     verdict: Verdict
 
 

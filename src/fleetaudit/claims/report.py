@@ -127,7 +127,7 @@ def _uncommitted(review: Review) -> Iterator[Row]:
 
 
 def _judged_json(review: Review, judged: Judged) -> dict[str, Any]:
-    unseen = {"statement": True, "votes": {"__all__": {"basis", "harm", "reproduction"}}}
+    unseen = {"statement": True, "votes": {"__all__": {"basis", "harm", "reach", "reproduction"}}}
     return (
         judged.statement.model_dump(include={"id", "text", "line"})
         | judged.model_dump(mode="json", exclude=unseen)  # type: ignore[arg-type]

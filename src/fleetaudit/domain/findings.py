@@ -5,7 +5,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, ConfigDict
 
-from fleetaudit.domain.terms import Action, Dismissal, Harm, Severity, Status, Verdict
+from fleetaudit.domain.terms import Action, Dismissal, Harm, Reach, Severity, Status, Verdict
 from fleetaudit.sandbox.result import Reproduction, ReproState
 
 
@@ -91,6 +91,7 @@ class Vote(Record):
     cites_intent: bool = False
     """A test or a document is among the citations."""
     harm: Harm | None = None
+    reach: Reach = Reach.SOME
     reproduction: Reproduction | None = None
     calibrated: bool = False
     basis: Basis
@@ -182,16 +183,17 @@ class Finding:
         return self.status is Status.REFUTED and not cited
 
     @property
-    def harm(self) -> Harm | None:
-        return next((vote.harm for vote in self.counted if vote.question == "impact"), None)
+    def impact(self) -> Vote | None:
+        return next((vote for vote in self.counted if vote.question == "impact"), None)
 
     @property
     def where(self) -> str:
         return f"{self.place.file}:{self.place.line}"
 
     def rank(self) -> tuple[int, int, int, bool, str]:
-        """Sorts the most pressing first. Open bugs compete on harm alone."""
+        """Sorts the most pressing first. Open bugs compete on their harm and how many it meets."""
         group = 0 if self.status.is_open else list(Status).index(self.status)
         severity = self.claim.severity.weight
-        harm = severity if self.harm is None else self.harm.weight
+        impact = self.impact
+        harm = impact.harm.weight + impact.reach.weight if impact and impact.harm else severity
         return group, -harm, -severity, not self.reproduced, self.id

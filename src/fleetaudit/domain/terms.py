@@ -38,6 +38,16 @@ class Harm(Term):
         return list(Harm).index(self)
 
 
+class Reach(Term):
+    FEW = "few"
+    SOME = "some"
+    MANY = "many"
+
+    @property
+    def weight(self) -> int:
+        return list(Reach).index(self) - 1
+
+
 class Status(Term):
     """In the order that lists show them."""
 

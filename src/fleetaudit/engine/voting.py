@@ -17,7 +17,7 @@ from fleetaudit.engine.basis import basis_of, holds
 from fleetaudit.engine.codebase import Codebase
 from fleetaudit.engine.grounding import check_citations
 from fleetaudit.engine.session import Session, Work
-from fleetaudit.gateway.calls import Label
+from fleetaudit.gateway.calls import Label, Reuse
 from fleetaudit.gateway.models import Model
 from fleetaudit.ledger import events as ev
 from fleetaudit.library import Question
@@ -77,7 +77,8 @@ async def cast(session: Session, ballot: Ballot, *, crowded: bool) -> None:
     shard = code.shard_at(place.file, place.line)
     bench = await bench_for(session, place) if question.reproduces else Bench("")
     tools = Toolbox(code.view(question.blank_comments), offers_runs=True, run=bench.run)
-    label = Label("vote", question.id, finding.id, finding.round, finding.lenses[0])
+    reuse = Reuse.SYSTEM | Reuse.SHARED | Reuse.TASK  # nearly every vote takes a tool turn
+    label = Label("vote", question.id, finding.id, finding.round, finding.lenses[0], reuse)
     pieces = shard.pieces if shard and crowded else code.around(place)
     extra = bench.instructions + session.language_note
     job = verifier_job(code, label, model, question, finding.claim, place, pieces, tools, extra)
@@ -95,6 +96,7 @@ async def cast(session: Session, ballot: Ballot, *, crowded: bool) -> None:
         citations=citations,
         cites_intent=any(states_intent(each.file) for each in citations),
         harm=answer.harm,
+        reach=answer.reach,
         reproduction=reproduction,
         calibrated=session.settings.interview,
         basis=basis_of(code, place, citations, tools.traces, blanked=question.blank_comments),

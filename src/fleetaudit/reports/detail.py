@@ -72,7 +72,8 @@ def _print_claim(screen: Screen, case: Case) -> None:
         (one_line(claim.title), "bold"),
     )
     screen.line(one_line(finding.where + (place.symbol and f" in {place.symbol}")))
-    harm = finding.harm and f"harm: {finding.harm}"
+    impact = finding.impact
+    harm = f"harm: {impact.harm}, users who meet it: {impact.reach}" if impact else ""
     screen.line(", ".join(filter(None, [finding.status, wording.grade(finding), harm])))
     if reason := wording.status_reason(finding):
         screen.paragraph(reason)

@@ -11,6 +11,7 @@ from typing import Any
 
 from fleetaudit.domain.text import one_line
 from fleetaudit.snapshot.model import Snapshot
+from fleetaudit.snapshot.selection import states_intent
 
 _MAX_MANIFESTS = 6
 _MAX_ENTRIES = 20
@@ -26,7 +27,17 @@ def project_facts(snapshot: Snapshot) -> str:
             sizes[file.language] += file.lines
     languages = [name for name, _ in sizes.most_common(6)]
     rows = [f"Languages: {', '.join(languages)}"] if languages else []
+    rows += _intent_rows(snapshot)
     return "\n".join([*rows, *islice(_manifest_rows(snapshot), _MAX_MANIFESTS)])
+
+
+def _intent_rows(snapshot: Snapshot) -> list[str]:
+    """So that no agent spends a tool turn on looking for them."""
+    tops = {"".join(path.partition("/")[:2]) for path in snapshot.files if states_intent(path)}
+    named = sorted(tops, key=lambda top: (not top.endswith("/"), "readme" not in top.lower(), top))
+    return (
+        [f"Tests and documents: {one_line(', '.join(named[:_MAX_ENTRIES]), 300)}"] if tops else []
+    )
 
 
 def _manifest_rows(snapshot: Snapshot) -> Iterator[str]:
