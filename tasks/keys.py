@@ -10,11 +10,16 @@ BLOCK_NAME = re.compile(r"fleetaudit-([a-z0-9-]+-api-key)")
 
 async def secret_keys() -> dict[str, str]:
     """The block fleetaudit-openai-api-key stands for OPENAI_API_KEY, unless that is set."""
-    keys = {}
+    ours = {
+        "block_documents": {"name": {"like_": "fleetaudit-"}},
+        "block_types": {"slug": {"any_": ["secret"]}},
+        "include_secrets": True,
+    }
     async with get_client() as client:
-        for block in await client.read_block_documents_by_type("secret", include_secrets=False):
-            if named := BLOCK_NAME.fullmatch(block.name or ""):
-                variable = named[1].upper().replace("-", "_")
-                if not os.environ.get(variable):
-                    keys[variable] = str((await client.read_block_document(block.id)).data["value"])
-    return keys
+        blocks = (await client.request("POST", "/block_documents/filter", json=ours)).json()
+    keys = {
+        named[1].upper().replace("-", "_"): str(block["data"]["value"])
+        for block in blocks
+        if (named := BLOCK_NAME.fullmatch(block["name"]))
+    }
+    return {variable: key for variable, key in keys.items() if not os.environ.get(variable)}

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from fleetaudit.domain.terms import Subject
 from fleetaudit.engine import lifecycle
 from fleetaudit.engine.session import Order, Session, open_session
 from fleetaudit.errors import UsageError
 from fleetaudit.gateway.wire import load_litellm
-from fleetaudit.home import Home
 from fleetaudit.launch.runtime import configured_server, prefect_runtime
 from fleetaudit.launch.server import find_lasting_server
 from fleetaudit.reports.live import error_console, watching
@@ -28,7 +28,7 @@ def carry_out(
     The session is opened before Prefect starts, so that a mistake is reported at once.
     """
     if pause_for_fixes:
-        _require_way_to_resume(order.workspace.home)
+        _require_pausable(order)
     with error_console() as console, open_session(order) as session:
         with watching(session, console), lifecycle.accounted_for(session):
             lifecycle.begin(session)
@@ -42,7 +42,10 @@ def carry_out(
         return load_summary(order.workspace)
 
 
-def _require_way_to_resume(home: Home) -> None:
+def _require_pausable(order: Order) -> None:
+    home = order.workspace.home
+    if order.workspace.subject is not Subject.CODE:
+        raise UsageError("--pause-for-fixes is for the audit of code. Leave it out.")
     if not (sys.stdin.isatty() or find_lasting_server(home) or configured_server(home)):
         raise UsageError(
             "--pause-for-fixes needs a terminal, or a Prefect UI to resume the run from. "
