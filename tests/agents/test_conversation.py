@@ -113,7 +113,7 @@ def test_a_rejection_that_only_mentions_tools_takes_them_from_no_one(rig):
 
 @every_format
 def test_the_next_run_does_not_pay_again_for_the_turns_of_an_interrupted_one(rig, model):
-    rig.start(in_turn(GREP, Tools(("read", {"path": "cart.py"})), Fail(402), FOUND))
+    rig.start(in_turn(GREP, Tools(("read", {"path": "cart.py"})), Fail(402), FOUND), stored=True)
     with pytest.raises(Stopped):
         rig.ask(model)
     rig.journal.flush()

@@ -1,1 +1,1 @@
-from tests.gateway.rig import no_real_provider, rig, runner  # noqa: F401
+from tests.gateway.rig import empty_ledger, no_real_provider, rig, runner  # noqa: F401

@@ -7,6 +7,7 @@ import uuid
 from dataclasses import astuple, dataclass, field
 
 ANSWER_TOOLS = {"submit_answer", "StructuredOutput"}
+FREE_TEXT_TOOLS = {"apply_patch", "exec"}  # Codex's own
 
 
 @dataclass
@@ -153,7 +154,7 @@ class Responses(Chat):
         asked.offer(body["model"], tools, body.get("text", {}).get("format", {}).get("schema"))
         asked.add("system", body.get("instructions"))
         for item in body["input"]:
-            if item.get("type") == "function_call_output":
+            if item.get("type", "").endswith("_call_output"):
                 asked.add("tool", item["output"])
             else:
                 asked.add(item.get("role", "assistant"), item.get("content") or [item])
@@ -162,8 +163,9 @@ class Responses(Chat):
     def write(self, asked, said, usage):
         output = [
             {"type": "function_call", "id": new_id("fc"), "call_id": new_id("call")}
-            | self.call(*call)
-            for call in said.calls
+            | self.call(name, given)
+            | ({"type": "custom_tool_call", "input": given} if name in FREE_TEXT_TOOLS else {})
+            for name, given in said.calls
         ]
         part = {"type": "output_text", "text": said.text, "annotations": []}
         if said.finish == "content_filter":

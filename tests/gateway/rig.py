@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 from contextlib import ExitStack
 
 import pytest
@@ -16,7 +17,7 @@ from fleetaudit.gateway.client import Gateway
 from fleetaudit.gateway.models import lookup
 from fleetaudit.gateway.routing import transport_for
 from fleetaudit.ledger import events as ev
-from fleetaudit.ledger.journal import Journal
+from fleetaudit.ledger.journal import DryJournal, Journal
 from fleetaudit.ledger.store import Ledger
 from fleetaudit.settings import Settings
 from fleetaudit.snapshot.model import Snapshot
@@ -74,9 +75,9 @@ class Rig:
         self.new_run(**options)
         return self
 
-    def new_run(self, **options):
-        self.ledger.prepare()
-        self.journal, self.calls = Journal(self.ledger, "run", "main"), []
+    def new_run(self, stored=False, **options):
+        self.journal = (Journal if stored else DryJournal)(self.ledger, "run", "main")
+        self.calls = []
         self.journal.listeners.append(self._note)
         self.stack.callback(self.journal.flush)
         settings = Settings(**options)
@@ -118,8 +119,16 @@ def runner():
         yield runner
 
 
+@pytest.fixture(scope="session")
+def empty_ledger(tmp_path_factory):
+    ledger = Ledger(tmp_path_factory.mktemp("ledger") / "ledger.duckdb")
+    ledger.prepare()
+    return ledger.path
+
+
 @pytest.fixture
-def rig(tmp_path, monkeypatch, runner):
+def rig(tmp_path, monkeypatch, runner, empty_ledger):
+    shutil.copy(empty_ledger, tmp_path)
     monkeypatch.setattr(client, "FIRST_WAIT_S", 0.001)
     with ExitStack() as stack:
         yield Rig(tmp_path, monkeypatch, runner, stack)

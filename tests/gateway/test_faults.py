@@ -190,7 +190,7 @@ def test_no_call_starts_once_the_time_is_up(rig):
 
 
 def test_half_a_surrogate_pair_can_be_stored_and_sent_back(rig):
-    rig.start(in_turn(Tools(("grep", '{"pattern": "\ud83d"}')), Text("\ud83d"), FOUND))
+    rig.start(in_turn(Tools(("grep", '{"pattern": "\ud83d"}')), Text("\ud83d"), FOUND), stored=True)
     assert rig.ask(GPT) == FOUND
     rig.journal.flush()
     assert rig.ledger.query("SELECT count(*) n FROM events") == [{"n": 4}]

@@ -12,7 +12,7 @@ from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from fleetaudit.gateway.calls import PromptTooLong, Stopped, WorkFailure
 from tests.gateway.rig import FOUND, in_turn, job
-from tests.provider import Fail, Refuse, Text
+from tests.provider import Fail, Refuse, Text, Tools
 
 both = pytest.mark.parametrize("model", ["claude-cli", "codex-cli"])
 ANSWER = {"tool_calls": [], "answer": FOUND}
@@ -116,6 +116,19 @@ def test_a_program_sees_nothing_of_the_disk(start, model, tmp_path, monkeypatch)
         assert tool not in sent
     assert asked.model == model.partition("/")[2]
     assert rig.calls[0].cost > 0
+
+
+@pytest.mark.parametrize(
+    ("model", "tool", "refusal"),
+    [("codex-cli", "exec", "disabled"), ("codex-cli/gpt-5.5", "apply_patch", "read-only")],
+)
+def test_the_tools_that_codex_still_offers_do_nothing(start, tmp_path, model, tool, refusal):
+    patch = f"*** Begin Patch\n*** Add File: {tmp_path}/made\n+text\n*** End Patch\n"
+    given = patch if tool == "apply_patch" else f"await tools.apply_patch({json.dumps(patch)})"
+    rig = start(model, in_turn(Tools((tool, given)), ANSWER))
+    assert rig.ask(model) == FOUND
+    assert refusal in rig.requests[1].tool_results[0]
+    assert not (tmp_path / "made").exists()
 
 
 @both

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, Flag, auto
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -10,6 +10,14 @@ from fleetaudit.gateway.models import Model, Tokens
 
 Json = dict[str, Any]
 ANSWER_TOOL = "submit_answer"
+
+
+class Reuse(Flag):
+    """The parts of a prompt that will be sent again, and so are worth the price of caching."""
+
+    SYSTEM = auto()
+    SHARED = auto()
+    TASK = auto()
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,7 @@ class Label:
     round: int = 0
     charged_to: str = ""
     """The lens whose yield bears the cost."""
+    reuse: Reuse = Reuse.SHARED
 
     def __str__(self) -> str:
         return f"{self.role} {self.angle}".strip() + f" · {self.place}"

@@ -103,11 +103,17 @@ class Model:
 
     def _rate(self, name: str, prompt_tokens: int) -> float:
         """Long prompts are dearer on some models."""
-        tiers = {0: self.listing.get(name) or 0.0}
-        for key, rate in self.listing.items():
-            if tier := re.fullmatch(rf"{name}_above_(\d+)k_tokens", key):
-                tiers[int(tier[1]) * 1000 + 1] = rate
+        tiers = {0: self.listing.get(name) or 0.0} | self._dearer_rates.get(name, {})
         return float(tiers[max(start for start in tiers if start <= prompt_tokens)])
+
+    @cached_property
+    def _dearer_rates(self) -> dict[str, dict[int, float]]:
+        """By the rate's name, and the size of prompt from which each applies."""
+        tiers: dict[str, dict[int, float]] = {}
+        for key, rate in self.listing.items():
+            if tier := re.fullmatch(r"(.+)_above_(\d+)k_tokens", key):
+                tiers.setdefault(tier[1], {})[int(tier[2]) * 1000 + 1] = rate
+        return tiers
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The transport over agent command lines.
 
-A program is used as a bare model. It starts in an empty folder with its own tools off, and asks
+A program is used as a bare model. It starts in a scratch folder with its own tools off, and asks
 for ours through the answer's schema, so it sees only what any other model would be sent.
 """
 

@@ -9,7 +9,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from fleetaudit.gateway.calls import Fault, Json, ProviderError, Reply, Request
+from fleetaudit.gateway.calls import Fault, Json, ProviderError, Reply, Request, Reuse
 from fleetaudit.gateway.faults import explain, timed_out
 from fleetaudit.gateway.models import OLLAMA, Model, Tokens, context_of
 
@@ -82,22 +82,27 @@ def _arguments(request: Request) -> Json:
             "extra_body": {"truncate": False, "shift": False},
         }
     if request.prefix and (model.vendor == "anthropic" or "claude" in model.name):
-        arguments["messages"] = _marked(request.messages, moving=True)
+        arguments["messages"] = _marked(request.messages, request.label.reuse, moving=True)
     elif request.prefix and model.vendor == "openai" and model.listing:
         arguments["prompt_cache_key"] = request.prefix
         if model.listing.get("cache_creation_input_token_cost"):
-            arguments["messages"] = _marked(request.messages, moving=False)
+            arguments["messages"] = _marked(request.messages, Reuse.SHARED, moving=False)
             arguments["prompt_cache_options"] = {"mode": "implicit"}
     return arguments
 
 
-def _marked(messages: list[Json], *, moving: bool) -> list[Json]:
-    """Mark the end of the shared block and, if `moving`, of the conversation so far."""
+def _marked(messages: list[Json], reuse: Reuse, *, moving: bool) -> list[Json]:
+    """Mark the end of each part that is reused and, if `moving`, of the conversation so far."""
     system, opening, *turns = messages
-    shared, *rest = opening["content"]
+    blocks = [
+        block | CACHE_MARK if part in reuse else block
+        for block, part in zip(opening["content"], (Reuse.SHARED, Reuse.TASK), strict=False)
+    ]
+    if Reuse.SYSTEM in reuse:
+        system = system | {"content": [{"type": "text", "text": system["content"]} | CACHE_MARK]}
     if moving and turns and turns[-1]["role"] == "tool":
         turns[-1] = turns[-1] | CACHE_MARK
-    return [system, opening | {"content": [shared | CACHE_MARK, *rest]}, *turns]
+    return [system, opening | {"content": blocks}, *turns]
 
 
 def _explained(model: Model, error: Any) -> ProviderError:
