@@ -197,12 +197,8 @@ def test_a_text_without_a_claim_is_refused_and_a_dead_provider_passes_nothing(
 
 def test_the_flows_open_their_own_sessions_from_a_form(check, repository, cli, own_home):
     with prefect_runtime(own_home):
-        from prefect.blocks.system import Secret
-
         from fleetaudit.flows.claims import claims
         from fleetaudit.flows.docs import docs
-
-        Secret.register_type_and_schema()  # as on any lasting server
 
         def run(report):
             return asyncio.run(claims(str(repository.root), report, return_state=True))
