@@ -43,5 +43,5 @@ def holds(code: Codebase, basis: Basis, place: Place) -> bool:
             any(code.region_digest(file, line) == region for line in code.lines_like(file, text))
             for file, text, region in basis.cited
         )
-        and all(code.still_true(trace, basis.blanked) for trace in basis.traces)
+        and all(code.replay.still_true(t, basis.snapshot, basis.blanked) for t in basis.traces)
     )

@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
-from fleetaudit.agents.tools import still_true
 from fleetaudit.agents.view import View, spelled
-from fleetaudit.domain.findings import Place, Trace
-from fleetaudit.domain.text import digest, squeezed
+from fleetaudit.domain.findings import Place
+from fleetaudit.domain.text import digest
+from fleetaudit.engine.replay import Replay
 from fleetaudit.library import Lens
 from fleetaudit.snapshot.facts import project_facts
 from fleetaudit.snapshot.model import Snapshot
@@ -29,13 +29,8 @@ def symbol_at(snapshot: Snapshot, path: str, line: int) -> str:
 
 def twins_of(snapshot: Snapshot, path: str, symbol: str, text: str) -> list[int]:
     """The lines of one symbol that have this text."""
-    like = _lines_like(snapshot, path, text)
+    like = snapshot.lines_like(path, text)
     return [line for line in like if symbol_at(snapshot, path, line) == symbol]
-
-
-def _lines_like(snapshot: Snapshot, path: str, text: str) -> list[int]:
-    wanted, lines = squeezed(text), snapshot.lines(path) if path in snapshot.files else []
-    return [number for number, line in enumerate(lines, 1) if squeezed(line) == wanted]
 
 
 class Codebase:
@@ -47,7 +42,8 @@ class Codebase:
             for piece in shard.pieces:
                 self._pieces[piece.path].append((piece, shard))
         self._triggered: dict[tuple[str, str], bool] = {}
-        self.still_true = cache(self._still_true)
+        self.replay = Replay(self._views)
+        self.region_digest = cache(self._region_digest)
         self.callers = cache(self._callers)
         self._digest = cache(self._digest_of)
 
@@ -119,14 +115,14 @@ class Codebase:
         last = min(line + LOOSE_LINES, self.snapshot.files[path].lines)
         return Piece(path, max(1, line - LOOSE_LINES), last)
 
-    def region_digest(self, path: str, line: int) -> str:
+    def _region_digest(self, path: str, line: int) -> str:
         return self._digest(self.region(path, line))
 
     def symbol_at(self, path: str, line: int) -> str:
         return symbol_at(self.snapshot, path, line)
 
     def lines_like(self, path: str, text: str) -> list[int]:
-        return _lines_like(self.snapshot, path, text)
+        return self.snapshot.lines_like(path, text)
 
     def place(self, path: str, line: int) -> Place:
         text, symbol = self.snapshot.lines(path)[line - 1], self.symbol_at(path, line)
@@ -178,6 +174,3 @@ class Codebase:
     def _digest_of(self, piece: Piece) -> str:
         lines = textwrap.dedent(self.text(piece)).split("\n")
         return digest(*filter(None, map(str.rstrip, lines)))
-
-    def _still_true(self, trace: Trace, blanked: bool) -> bool:
-        return still_true(self.view(blanked), trace)

@@ -111,6 +111,7 @@ def finish(session: Session, *, failure: str = "", pause: str = "") -> ev.RunFin
     session.journal.record(finished)
     session.running = False
     session.journal.flush()
+    session.code.replay.keep(session.searches_file)
     _prune(session)
     return finished
 

@@ -113,7 +113,7 @@ def answer_to(session: Session, reading: Reading) -> ev.Read | None:
         each
         for each in reversed(earlier)
         if each.snapshot == code.snapshot.id
-        or all(code.still_true(trace, blanked) for trace in each.traces)
+        or all(code.replay.still_true(trace, each.snapshot, blanked) for trace in each.traces)
     )
     return next(holding, None)
 

@@ -168,6 +168,8 @@ class Session:
     def _look_at(self, snapshot: Snapshot) -> None:
         root = self.workspace.checkout.root
         self.code = Codebase(snapshot, self._cut(snapshot), self.settings.notes)
+        self.searches_file = self.workspace.folder / "searches.json"
+        self.code.replay.recall(self.searches_file, self.workspace.snapshots)
         self.since = changes_since(root, self._base, snapshot) if self._base else None
         self.changes_from = cache(self._changes_from)
         self.reproducer = cache(self._new_reproducer)
@@ -234,7 +236,7 @@ class Session:
         entry = self.workspace.ledger.latest(ev.LayoutStored)
         stored = entry.event if entry else None
         previous = Layout(**stored.layout) if isinstance(stored, ev.LayoutStored) else None
-        contexts = filter(None, map(context_of, self.roster.models))
+        contexts = filter(None, map(context_of, [] if self.order.replay else self.roster.models))
         size = min([self.settings.shard_tokens, *(each // CONTEXT_SHARE for each in contexts)])
         shards, layout = cut(snapshot, previous, size)
         if layout != previous:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from fleetaudit.domain.text import squeezed
 from fleetaudit.snapshot import selection, syntax
 from fleetaudit.snapshot.syntax import Symbol
 
@@ -58,6 +59,7 @@ class Snapshot:
         self._texts: dict[str, str] = {}
         self._lines: dict[str, list[str]] = {}
         self._blanked: dict[str, list[str]] = {}
+        self._by_text: dict[str, dict[str, list[int]]] = {}
         self._symbols: dict[str, list[Symbol]] = {}
 
     @classmethod
@@ -103,6 +105,14 @@ class Snapshot:
             self._blanked[path] = blanked.split("\n")[: self.files[path].lines]
         return self._blanked[path]
 
+    def lines_like(self, path: str, text: str) -> list[int]:
+        """The numbers of the lines that have this text, white space aside. The file may be gone."""
+        if path not in self._by_text:
+            self._by_text[path] = {}
+            for number, line in enumerate(self.lines(path) if path in self.files else (), 1):
+                self._by_text[path].setdefault(squeezed(line), []).append(number)
+        return self._by_text[path].get(squeezed(text), [])
+
     def symbols(self, path: str) -> list[Symbol]:
         if path not in self._symbols:
             self._symbols[path] = syntax.symbols(path, self.text(path))
@@ -123,6 +133,12 @@ class Snapshot:
             path for path in named if _comparable(path).endswith(wanted)
         ]
         return matches[0] if len(matches) == 1 else None
+
+    def unlike(self, other: "Snapshot") -> "Snapshot":
+        """Only the files that the other snapshot lacks, or has with another text."""
+        same = {(file.path, file.digest) for file in other.files.values()}
+        files = (file for file in self.files.values() if (file.path, file.digest) not in same)
+        return Snapshot(self.id, files, (), self._read_blob)
 
     def write_to(self, folder: Path) -> None:
         """Lay the masked files out as a real tree."""

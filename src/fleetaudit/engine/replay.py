@@ -1,0 +1,58 @@
+"""Whether a tool call would give the same result now. A search is not repeated over all files.
+
+The results of the last run's searches are kept beside its snapshot. One that finds the same in the
+changed files, before and after, stands.
+"""
+
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from fleetaudit.agents.tools import LOOKUPS, look_up, still_true
+from fleetaudit.agents.view import View
+from fleetaudit.domain.findings import Trace
+from fleetaudit.domain.text import digest
+from fleetaudit.snapshot.store import SnapshotStore
+
+
+class _Searches(BaseModel):
+    snapshot: str = ""
+    results: dict[str, str] = {}
+
+
+class Replay:
+    def __init__(self, views: dict[bool, View]) -> None:
+        self._views, self._snapshot = views, views[False].snapshot
+        self._now, self._before = _Searches(snapshot=self._snapshot.id), _Searches()
+        self._changed: dict[bool, list[View]] = {}
+        self._reads: dict[tuple[Trace, bool], bool] = {}
+
+    def recall(self, file: Path, store: SnapshotStore) -> None:
+        try:
+            before = _Searches.model_validate_json(file.read_bytes())
+        except (OSError, ValidationError):  # it only saves time
+            return
+        if before.snapshot == self._snapshot.id:
+            self._now = before
+        elif old := store.load(before.snapshot):
+            self._before = before
+            sides = old.unlike(self._snapshot), self._snapshot.unlike(old)
+            self._changed = {b: [View(side, blanked=b) for side in sides] for b in self._views}
+
+    def keep(self, file: Path) -> None:
+        file.write_text(self._now.model_dump_json(), encoding="utf-8")
+
+    def still_true(self, trace: Trace, made_in: str, blanked: bool) -> bool:
+        if trace.tool == "read":
+            if (trace, blanked) not in self._reads:
+                self._reads[trace, blanked] = still_true(self._views[blanked], trace)
+            return self._reads[trace, blanked]
+        key = digest(trace.tool, trace.arguments, blanked)
+        if key not in self._now.results:
+            asked = LOOKUPS[trace.tool].model_validate_json(trace.arguments)
+            own = trace.result if made_in == self._before.snapshot else None
+            result = self._before.results.get(key, own)
+            if not result or len({look_up(v, asked).digest for v in self._changed[blanked]}) > 1:
+                result = look_up(self._views[blanked], asked).digest
+            self._now.results[key] = result
+        return self._now.results[key] == trace.result
