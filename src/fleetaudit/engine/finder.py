@@ -15,7 +15,7 @@ from fleetaudit.domain.text import count, one_line
 from fleetaudit.engine.planning import areas_of
 from fleetaudit.engine.readings import Reading, wording
 from fleetaudit.engine.session import Session
-from fleetaudit.gateway.calls import Label, PromptTooLong
+from fleetaudit.gateway.calls import Label, PromptTooLong, Reuse
 from fleetaudit.ledger import events as ev
 from fleetaudit.library import Axis
 from fleetaudit.snapshot.shards import Piece
@@ -57,8 +57,10 @@ async def _claims(
 ) -> list[Claim | CitedNumber]:
     lens = reading.lens
     angle = f"{lens.id} {reading.angle}".strip()
+    # No other lens is shown what `untouched` is.
+    reuse = Reuse.SYSTEM if lens.id == "untouched" else Reuse.SYSTEM | Reuse.SHARED
     job = Job(
-        label=Label("find", angle, reading.shard.name, reading.round, lens.id),
+        label=Label("find", angle, reading.shard.name, reading.round, lens.id, reuse),
         model=session.roster.finder,
         system=session.prompt("finder"),
         shared=session.code.shared(pieces, lens.blank_comments),

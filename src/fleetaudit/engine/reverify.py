@@ -17,7 +17,7 @@ from fleetaudit.engine.grounding import check_citations
 from fleetaudit.engine.session import Session, Work
 from fleetaudit.engine.voting import bench_for, stated
 from fleetaudit.fixes.parse_gate import new_parse_errors
-from fleetaudit.gateway.calls import Label
+from fleetaudit.gateway.calls import Label, Reuse
 from fleetaudit.ledger import events as ev
 from fleetaudit.sandbox.result import Reproduction, ReproState
 
@@ -111,8 +111,9 @@ async def _hunt(
     code, place, model = session.code, finding.place, session.roster.verifier(0)
     bench = None if place.gone else await bench_for(session, place)
     tools = Toolbox(code.view(), offers_runs=True, run=bench.run if bench else None)
+    reuse = Reuse.SYSTEM | Reuse.SHARED | Reuse.TASK
     job = Job(
-        label=Label("recheck", "", finding.id, charged_to=finding.lenses[0]),
+        label=Label("recheck", "", finding.id, charged_to=finding.lenses[0], reuse=reuse),
         model=model,
         system=session.prompt("hunter"),
         shared=code.shared(code.around(place)),
