@@ -1,11 +1,16 @@
 """A run's pen: each event changes the state at once and reaches the disk a moment later."""
 
 import threading
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
 from fleetaudit.ledger.events import Entry, Event
 from fleetaudit.ledger.store import Ledger
+
+# Opening the file costs ten times what a write does, so it stays open through a burst of events.
+LINGER_S, LONGEST_HOLD_S = 0.1, 1.0
+READERS_TURN_S = 0.02
 
 
 class Journal:
@@ -14,7 +19,8 @@ class Journal:
         self.listeners: list[Callable[[Entry], None]] = []
         self.error: Exception | None = None
         self._queued: list[Entry] = []
-        self._guard = threading.Lock()
+        self._guard = threading.Condition()
+        self._flushing = False
         self._writer: threading.Thread | None = None
 
     def record(self, *events: Event) -> None:
@@ -28,35 +34,48 @@ class Journal:
     def keep(self, entries: list[Entry]) -> None:
         with self._guard:
             self._queued += entries
+            self._guard.notify()
             if self._queued and self._writer is None:
                 self._writer = threading.Thread(target=self._write, name="ledger")
                 self._writer.start()
 
     def flush(self) -> None:
+        self._flushing = True
         self.keep([])
         if writer := self._writer:
             writer.join()
+        self._flushing = False
         if self.error:
             raise self.error
 
     def _write(self) -> None:
-        while batch := self._next_batch():
+        while True:
             try:
-                self.ledger.append(batch)
-                self.error = None
-            except Exception as error:  # raised again by flush; a dead thread would say nothing
+                self._write_burst()
+                error = None
+            except Exception as caught:  # raised again by flush; a dead thread would say nothing
+                error = caught
+            with self._guard:
+                self.error = error
+                if error or not self._queued:
+                    self._writer = None
+                    return
+            time.sleep(READERS_TURN_S)
+
+    def _write_burst(self) -> None:
+        """Entries stay queued until stored: space may be freed, or a lock released."""
+        with self.ledger.steady(read_only=False) as ledger:
+            until = time.monotonic() + LONGEST_HOLD_S
+            while time.monotonic() < until and (batch := self._next_batch()):
+                ledger.append(batch)
                 with self._guard:
-                    # Kept in order for the next try: space may be freed, or a lock released.
-                    self._queued[:0] = batch
-                    self.error, self._writer = error, None
-                return
+                    del self._queued[: len(batch)]
+                    self.error = None
 
     def _next_batch(self) -> list[Entry]:
         with self._guard:
-            batch, self._queued = self._queued, []
-            if not batch:
-                self._writer = None
-            return batch
+            self._guard.wait_for(lambda: self._queued or self._flushing, LINGER_S)
+            return list(self._queued)
 
 
 class DryJournal(Journal):

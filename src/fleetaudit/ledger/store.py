@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
@@ -80,7 +81,7 @@ class Ledger:
     def steady(self, *, read_only: bool = True) -> Iterator["Ledger"]:
         """This ledger, with nobody else writing to it. Be brief, and use only what is yielded."""
         with self._connect(read_only=read_only) as connection:
-            held = Ledger(self.path)
+            held = copy(self)
             held._held = connection
             yield held
 
