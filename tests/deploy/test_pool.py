@@ -120,9 +120,14 @@ def photograph(page, name, address=None):
 
 
 def submitted(page):
-    with page.expect_response(re.compile("create_flow_run")) as response:
-        page.get_by_role("button", name="Submit").click()
-    return response.value.json()["id"]
+    def answered():  # a busy server gives 503, and a person would click again
+        with page.expect_response(re.compile("create_flow_run")) as response:
+            page.get_by_role("button", name="Submit").click()
+        return response.value.status != 503 and response.value
+
+    reply = until(answered)
+    assert reply.ok, reply.text()
+    return reply.json()["id"]
 
 
 def test_a_night_and_the_morning_after(pool, page):
