@@ -97,7 +97,7 @@ def _keys(roster: Roster) -> Check:
 
 async def _greet(model: Model, settings: Settings, empty: Path) -> tuple[Health, str]:
     journal = DryJournal(Ledger(empty / "none"), run="", branch="")
-    gateway = Gateway(settings, journal, transport_for(settings, lambda _: empty))
+    gateway = Gateway(settings, journal, transport_for(settings))
 
     def stop_at_first_error(entry: ev.Entry) -> None:
         if isinstance(entry.event, ev.Called):

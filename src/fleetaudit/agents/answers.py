@@ -1,8 +1,15 @@
 """What each kind of agent returns."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from fleetaudit.domain.terms import Harm, Reach, Severity, Verdict
 from fleetaudit.snapshot.masking import mask
@@ -10,6 +17,7 @@ from fleetaudit.snapshot.masking import mask
 # A model may repeat a secret that it worked out, or ramble.
 Text = Annotated[str, AfterValidator(lambda text: mask(text[:4000]))]
 Line = Annotated[int, AfterValidator(lambda line: max(0, min(line, 10**9)))]
+STAND_INS = {"severity": Severity.MED, "title": "A finding with no title", "line": 0}
 
 
 class Reported(BaseModel):
@@ -22,8 +30,22 @@ class Reported(BaseModel):
     pattern: Text = ""
 
 
+def _keeping_damaged(items: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """One damaged finding does not sink the sound ones. Grounding decides what becomes of it."""
+    try:
+        return validate(items)
+    except ValidationError as error:
+        places = [problem["loc"] for problem in error.errors()]
+        if any(len(place) != 2 for place in places) or len({i for i, _ in places}) == len(items):
+            raise
+    mended = [dict(item) for item in items]
+    for index, name in places:
+        mended[int(index)][name] = STAND_INS.get(str(name), "")
+    return validate(mended)
+
+
 class FinderAnswer(BaseModel):
-    findings: list[Reported]
+    findings: Annotated[list[Reported], WrapValidator(_keeping_damaged)]
 
 
 class Cited(BaseModel):

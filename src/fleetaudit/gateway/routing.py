@@ -1,8 +1,6 @@
 """Which transport carries each model's calls."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from fleetaudit.gateway.calls import Reply, Request, Transport
 from fleetaudit.gateway.programs import Programs
@@ -19,5 +17,5 @@ class Router:
         return await (self.programs if request.model.program else self.wire).send(request)
 
 
-def transport_for(settings: Settings, tree: Callable[[bool], Path] | None = None) -> Transport:
+def transport_for(settings: Settings) -> Transport:
     return Router(Wire(settings.timeout), Programs(settings.timeout))

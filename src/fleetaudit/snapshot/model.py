@@ -127,6 +127,8 @@ class Snapshot:
         """The stored path that a model means, or None if there is none or more than one."""
         if cited in self.files:
             return cited
+        if cited.strip('"') in self._by_escaped:
+            return self._by_escaped[cited.strip('"')]
         wanted = _comparable(cited.strip())
         named = self._by_name.get(posixpath.basename(wanted), [])
         matches = [path for path in named if _comparable(path) == wanted] or [
@@ -146,6 +148,12 @@ class Snapshot:
             target = folder / path
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(self.text(path).encode())
+
+    @cached_property
+    def _by_escaped(self) -> dict[str, str]:
+        """Prompts spell a name with a control character as JSON does."""
+        odd = (path for path in self.files if not path.isprintable())
+        return {json.dumps(path, ensure_ascii=False)[1:-1]: path for path in odd}
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:

@@ -1,0 +1,21 @@
+import json
+
+from fleetaudit.launch.demo import show_demo
+from fleetaudit.sandbox.confine import sandbox_problem
+from tests.audit.test_commands import command
+
+
+def test_the_demo_needs_no_key_and_leaves_a_ledger(prefect_server, monkeypatch, own_home, capfd):
+    for name, value in prefect_server.items():
+        monkeypatch.setenv(name, value)
+
+    assert show_demo() == 0
+
+    shown = capfd.readouterr().out
+    assert "Dry" in shown
+    assert "This is a replay" in shown
+    assert ("confirmed, reproduced" in shown) == (sandbox_problem() is None)
+    project = str(own_home.data / "demo" / "beanbox")
+    report = json.loads(command("report", "--format", "json", "--project", project).stdout)
+    changed = {f["file"]: f["status"] for f in report["findings"] if "fixed" in f["status"]}
+    assert changed == {"beanbox/support.py": "fixed", "beanbox/catalog.py": "half-fixed"}
