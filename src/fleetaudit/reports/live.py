@@ -84,6 +84,8 @@ class LiveView:
         self._statuses[finding.id] = event.status
 
     def _spent(self) -> str:
+        if self._session.order.replay:
+            return f"{count(self._calls, 'answer')} replayed."
         money = f"{self._tokens:,} tokens" if self._cost is None else dollars(self._cost)
         return f"{count(self._calls, 'call')}, {money} spent."
 
