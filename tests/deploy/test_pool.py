@@ -276,10 +276,11 @@ def test_two_workers_share_a_limit_and_each_keeps_its_ledgers(pool):
 def test_a_mistake_fails_plainly_and_a_cancelled_run_leaves_nothing_behind(pool):
     api, kiosk = pool.api, rig.shop(pool.folder / "kiosk", pool.provider)
     pool.fleet.before = lambda asked: Hang()
-    mistaken = api.start("reverify/reverify", "annex", target="https://me:hunter2@127.0.0.1/a.git")
+    url = f"{pool.provider.url}/a.git"
+    mistaken = api.start("reverify/reverify", "annex", target=url.replace("//", "//me:hunter2@"))
     run = api.start("audit/on-demand", "default", target=str(kiosk.root))
 
-    assert api.ended(mistaken)["message"].startswith("The URL of https://127.0.0.1/a.git holds")
+    assert api.ended(mistaken)["message"].startswith(f"The URL of {url} holds")
     shown = json.dumps(api("GET", f"/flow_runs/{mistaken}")) + api.logs(mistaken)
     assert "hunter2" not in shown
     assert "Traceback" not in shown

@@ -27,7 +27,7 @@ def team(tmp_path):
         shop, depot = rig.shop(folder / "shop", provider), rig.shop(folder / "depot", provider)
         trap = TRAP.format(marker=str(marker))
         shop.write({f"{name}.py": trap for name in ("duckdb", "uvicorn", "litellm", "fleetaudit")})
-        shop.write({".env": "PREFECT_API_URL=http://127.0.0.1:9/api", "prefect.toml": "[broken"})
+        shop.write({".env": f"PREFECT_API_URL={provider.url}/api", "prefect.toml": "[broken"})
         depot.commit()
         variables = rig.clean_environment(home) | provider.environment
         variables |= {"TZ": "Asia/Seoul", "FLEETAUDIT_HOME": "../home"}
@@ -105,7 +105,7 @@ def killing_it_in_mid_run_leaves_no_process(team):
     ("target", "flags", "message"),
     [
         ("missing", {}, "does not exist"),
-        ("https://token@127.0.0.1/shop.git", {}, r"URL of https://127.0.0.1/shop.git holds cred"),
+        ("file://me:token@/missing/shop.git", {}, "URL of file:///missing/shop.git holds cred"),
         (".", {"budget": "lots"}, "--budget"),
         (".", {"finder": "claude-sonet-5-5"}, "Did you mean"),
     ],
