@@ -15,7 +15,6 @@ from fleetaudit.domain.text import digest
 from fleetaudit.gateway.calls import Json
 from fleetaudit.library import compile_pattern
 from fleetaudit.sandbox.result import Reproduction, ReproState
-from fleetaudit.snapshot.selection import globs
 from fleetaudit.snapshot.shards import Piece
 
 MAX_LINES = 300
@@ -170,9 +169,7 @@ def _grep(view: View, asked: Grep) -> Result:
         pattern = compile_pattern(asked.pattern)
     except ValueError as error:
         return Result(f"The pattern is {error}")
-    paths = list(view.snapshot.files)
-    if asked.glob:
-        paths = list(globs([asked.glob.removeprefix("./")]).match_files(paths))
+    paths = view.paths(asked.glob.removeprefix("./")) if asked.glob else list(view.snapshot.files)
     matches = list(islice(view.search(pattern, paths), MAX_MATCHES + 1))
     shown, last_path = [], None
     for path, number in matches[:MAX_MATCHES]:

@@ -2,9 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any
 
+import re2
+
 from fleetaudit.snapshot.model import Snapshot
+from fleetaudit.snapshot.selection import globs
 from fleetaudit.snapshot.shards import Piece
 
 
@@ -12,6 +16,7 @@ class View:
     def __init__(self, snapshot: Snapshot, *, blanked: bool = False) -> None:
         self.snapshot, self.blanked = snapshot, blanked
         self._encoded: dict[str, bytes] = {}
+        self.paths = cache(lambda glob: list(globs([glob]).match_files(snapshot.files)))
 
     def lines(self, path: str) -> list[str]:
         return self.snapshot.blanked_lines(path) if self.blanked else self.snapshot.lines(path)
@@ -30,13 +35,20 @@ class View:
 
     def search(self, pattern: Any, paths: Iterable[str]) -> Iterator[tuple[str, int]]:
         """The file and number of each line that a compiled RE2 pattern matches."""
+        options = re2.Options()
+        options.case_sensitive, options.never_nl = pattern.options.case_sensitive, True
+        in_line = re2.compile(pattern.pattern, options)
         for path in paths:
             if path not in self._encoded:
                 self._encoded[path] = self.snapshot.text(path).encode()
-            if pattern.search(self._encoded[path]):  # most files fail this, unparsed
-                for number, line in enumerate(self.lines(path), 1):
-                    if pattern.search(line.encode()):
-                        yield path, number
+            if in_line.search(self._encoded[path]) and self.lines(path):  # most fail this, unparsed
+                text, start, number = "\n".join(self.lines(path)).encode(), 0, 1
+                while found := in_line.search(text, start):
+                    number += text.count(b"\n", start, found.start())
+                    yield path, number
+                    start, number = text.find(b"\n", found.start()) + 1, number + 1
+                    if not start:
+                        break
 
 
 def spelled(path: str) -> str:

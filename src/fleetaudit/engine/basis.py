@@ -37,7 +37,13 @@ def same_code(code: Codebase, basis: Basis, place: Place) -> bool:
 
 
 def holds(code: Codebase, basis: Basis, place: Place) -> bool:
-    return basis.snapshot == code.snapshot.id or (
+    return basis.snapshot == code.snapshot.id or code.replay.once(
+        lambda: _unchanged(code, basis, place), basis.model_dump_json(), place.model_dump_json()
+    )
+
+
+def _unchanged(code: Codebase, basis: Basis, place: Place) -> bool:
+    return (
         same_code(code, basis, place)
         and all(
             any(code.region_digest(file, line) == region for line in code.lines_like(file, text))

@@ -1,9 +1,10 @@
 """Whether a tool call would give the same result now. A search is not repeated over all files.
 
 The results of the last run's searches are kept beside its snapshot. One that finds the same in the
-changed files, before and after, stands.
+changed files, before and after, stands. While nothing changes, every verdict stands.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -18,6 +19,7 @@ from fleetaudit.snapshot.store import SnapshotStore
 class _Searches(BaseModel):
     snapshot: str = ""
     results: dict[str, str] = {}
+    verdicts: dict[str, bool] = {}
 
 
 class Replay:
@@ -25,7 +27,6 @@ class Replay:
         self._views, self._snapshot = views, views[False].snapshot
         self._now, self._before = _Searches(snapshot=self._snapshot.id), _Searches()
         self._changed: dict[bool, list[View]] = {}
-        self._reads: dict[tuple[Trace, bool], bool] = {}
 
     def recall(self, file: Path, store: SnapshotStore) -> None:
         try:
@@ -42,11 +43,16 @@ class Replay:
     def keep(self, file: Path) -> None:
         file.write_text(self._now.model_dump_json(), encoding="utf-8")
 
+    def once(self, judge: Callable[[], bool], *question: object) -> bool:
+        """`judge` must depend on the question and the snapshot alone."""
+        if (key := digest(*question)) not in self._now.verdicts:
+            self._now.verdicts[key] = judge()
+        return self._now.verdicts[key]
+
     def still_true(self, trace: Trace, made_in: str, blanked: bool) -> bool:
         if trace.tool == "read":
-            if (trace, blanked) not in self._reads:
-                self._reads[trace, blanked] = still_true(self._views[blanked], trace)
-            return self._reads[trace, blanked]
+            view = self._views[blanked]
+            return self.once(lambda: still_true(view, trace), trace.model_dump_json(), blanked)
         key = digest(trace.tool, trace.arguments, blanked)
         if key not in self._now.results:
             asked = LOOKUPS[trace.tool].model_validate_json(trace.arguments)
