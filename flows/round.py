@@ -31,12 +31,12 @@ def _name() -> str:
 @flow(name="round", flow_run_name=_name, persist_result=False)
 async def audit_round(number: int) -> Done:
     planned = await plan(number, await prepare(number))
-    pacer = Pacer(current.get())
+    pacer = Pacer(current.get(), len(planned.value))
 
     async def in_turn(position: int, batch: Batch) -> list[Done]:
         with suppress(Stopped):
             async with pacer.turn(batch, position):
-                return await _shard(batch, planned)
+                return await _shard(batch, planned, pacer)
         return []
 
     shards = await asyncio.gather(*(in_turn(*each) for each in enumerate(planned.value)))
@@ -44,7 +44,7 @@ async def audit_round(number: int) -> Done:
     return await dryness(number, checks)
 
 
-async def _shard(batch: Batch, planned: Done) -> list[Done]:
+async def _shard(batch: Batch, planned: Done, pacer: Pacer) -> list[Done]:
     """Each shard goes its own way, so its votes start while others are still being read."""
     session = current.get()
     last = await asyncio.gather(*(attempt(find, each, planned) for each in batch.readings))
@@ -54,5 +54,6 @@ async def _shard(batch: Batch, planned: Done) -> list[Done]:
         last = [await attempt(dedup, agenda.merging(session, candidates), grounded)]
         agenda.note_sorted(session, batch, candidates)
     findings = agenda.ballots(session, batch)
+    pacer.give_way()
     votes = await asyncio.gather(*(vote_on(f, len(findings) >= CROWD, last) for f in findings))
     return [done for finding in votes for done in finding] or last

@@ -13,9 +13,15 @@ SHARDS_PER_SLOT = 2  # enough that no slot idles while a shard waits for its fir
 
 
 class Pacer:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, batches: int) -> None:
+        self._session, self._batches = session, batches
         self._open_shards = asyncio.Semaphore(SHARDS_PER_SLOT * session.settings.concurrency)
+
+    def give_way(self) -> None:
+        """The last shards vote after all reading, or slots would idle while the last is read."""
+        position = queue_position.get()
+        if position >= self._batches - self._session.settings.concurrency:
+            queue_position.set(position + self._batches)
 
     @asynccontextmanager
     async def turn(self, batch: Batch, position: int) -> AsyncIterator[None]:
