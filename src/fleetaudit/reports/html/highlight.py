@@ -20,6 +20,8 @@ from fleetaudit.reports.summary import Summary
 CONTEXT = 4
 LEAD_IN = 40
 WIDEST = 400
+OPENS_BLOCK = re.compile(r"\"\"\"|'''|`|/\*|<<|<!--|=begin|\[\[|[rR@]#*\"|\\$")
+"""A string or a comment that may go on over several lines."""
 SUFFIXES = {"python": ".py", "javascript": ".js"}
 CLASSES = {
     Token.Comment: "c",
@@ -44,6 +46,8 @@ def excerpt(summary: Summary, finding: Finding) -> list[tuple[int, Markup]]:
     opening = re.split(r"[.:]", place.symbol)[-1] + "("
     above = [n for n, text in lines if place.symbol and opening in text and n <= place.line]
     start = min([first, *above[-1:]])
+    if not any(OPENS_BLOCK.search(text) for n, text in lines if start <= n < first):
+        start = first
     lexed = {n: _clipped(text) for n, text in lines if start <= n <= last}
     flush_left = textwrap.dedent("\n".join(lexed.values())).split("\n")
     coloured = _coloured(flush_left, _suffix(place.file))
