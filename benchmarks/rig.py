@@ -173,12 +173,14 @@ def rig_for(repository: Path, latency: float, commit: str = "") -> Iterator[Rig]
         yield Rig(Path(name), root, provider)
 
 
-def _megabytes(pid: int) -> float:
-    """Linux only."""
+def _megabytes(pid: int, parent_command: bytes = b"") -> float:
+    """Linux only. A child that has not yet become its own program shares its parent's memory."""
     try:
+        if (command := Path(f"/proc/{pid}/cmdline").read_bytes()) == parent_command:
+            return 0
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
         lists = [each.read_text() for each in Path(f"/proc/{pid}/task").glob("*/children")]
     except OSError:  # it has just ended
         return 0
     own = pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-    return own + sum(_megabytes(int(child)) for child in " ".join(lists).split())
+    return own + sum(_megabytes(int(child), command) for child in " ".join(lists).split())
