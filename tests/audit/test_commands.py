@@ -51,6 +51,7 @@ def test_no_key_is_three_lines_before_any_work(tmp_path, own_home):
     assert list(own_home.data.iterdir()) == []
 
 
+@pytest.mark.usefixtures("prefect_server")
 def test_run_prints_json_and_nothing_in_the_tree_is_imported(repository, fleet, tmp_path):
     trap = f"open({str(tmp_path / 'sprung')!r}, 'w')\n"
     repository.write({"cart.py": CART, ".env": "PREFECT_API_URL=nonsense\n"})
@@ -72,6 +73,7 @@ def test_run_prints_json_and_nothing_in_the_tree_is_imported(repository, fleet, 
     assert not (tmp_path / "sprung").exists()
 
 
+@pytest.mark.usefixtures("prefect_server")
 def test_the_audit_is_one_call_from_python(repository, fleet):
     repository.write({"cart.py": CART})
     fleet.bugs = [SKIPS_FIRST]

@@ -41,6 +41,7 @@ def failing(share, faults, seed):
     return before
 
 
+@pytest.mark.usefixtures("prefect_server")
 def test_with_three_calls_in_ten_failing_the_findings_are_those_of_a_clean_run(repository, fleet):
     repository.write({"cart.py": CART})
     fleet.bugs, fleet.before = [SKIPS_FIRST, EMPTY], failing(0.3, OUTAGES, seed=1)
@@ -68,6 +69,7 @@ def test_no_run_is_dry_until_every_reading_and_vote_has_been_answered(repository
     assert sorted(read) == sorted(summary.shards[0].lenses_read)  # each once, and no more
 
 
+@pytest.mark.usefixtures("prefect_server")
 def test_a_crash_in_one_vote_leaves_every_finding_with_one_status(repository, fleet, monkeypatch):
     from fleetaudit.engine import voting
 

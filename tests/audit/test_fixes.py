@@ -209,6 +209,7 @@ def test_a_fix_that_only_looks_right_stays_open(
     assert (still.status, "still shows it" in still.reason) == ("confirmed", True)
 
 
+@pytest.mark.usefixtures("prefect_server")
 def test_a_fix_that_drops_an_else_branch_brings_a_new_finding(repository, fleet):
     source = "def fee(total):\n    if total > 50:\n        return 0\n    else:\n        return 5\n"
     bug = confirmed(repository, fleet, {"fees.py": source}, Bug("> 50", "Exactly 50 pays a fee"))

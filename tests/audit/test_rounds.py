@@ -34,6 +34,7 @@ def curve(summary):
     return [(each.axis, each.confirmed) for each in summary.rounds]
 
 
+@pytest.mark.usefixtures("prefect_server")
 def test_an_audit_goes_through_all_five_axes_and_a_quiet_night_is_free(repository, fleet):
     repository.write({"cart.py": CART})
     late = Bug("name.strip()", "A missing name crashes", lens="idea-2")
@@ -201,6 +202,7 @@ def test_a_limit_takes_the_shards_that_are_furthest_behind(repository):
     assert (read, summary.unread) == ([2, 1], [])
 
 
+@pytest.mark.usefixtures("prefect_server")
 def test_a_refused_key_is_a_set_up_error_before_anything_is_paid(repository, fleet):
     repository.write({"cart.py": CART})
     fleet.before = lambda asked: Fail(401, "invalid x-api-key")

@@ -1,13 +1,17 @@
 """From a finder's claim to a status: grounding, dedup, votes, and findings from elsewhere."""
 
 import json
+from datetime import timedelta
 
 import pytest
+from typer.testing import CliRunner
 
+from fleetaudit.cli.main import app
 from fleetaudit.decisions import decide
 from fleetaudit.domain.terms import Action, Dismissal, Outcome
 from fleetaudit.engine.requests import understand
 from fleetaudit.errors import UsageError
+from fleetaudit.interview import exam
 from fleetaudit.interview.bank import load_pairs
 from fleetaudit.launch.run import carry_out
 from tests.audit.fleet import REFUTED, STANDS, Bug, claim_of, question_of, statuses
@@ -207,6 +211,7 @@ def test_verify_takes_a_noted_finding_or_a_file_of_outside_ones(repository, flee
     assert repository.asked() == []
 
 
+@pytest.mark.usefixtures("prefect_server")
 def test_a_verifier_is_interviewed_once_and_a_rubber_stamp_is_refused(repository, fleet):
     repository.write({"cart.py": CART})
     fleet.bugs = [SKIPS_FIRST]
@@ -225,3 +230,42 @@ def test_a_verifier_is_interviewed_once_and_a_rubber_stamp_is_refused(repository
     repository.edit("cart.py", "name.strip()", "name.lstrip()")
     repository.audit(interview=True, max_rounds=1)
     assert repository.asked("VerifierAnswer") == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "status", "said"),
+    [
+        (STANDS, 1, "Caught false claims: 0 of 12 (95% interval 0% to 24%)"),
+        (REFUTED, 1, "Upheld true claims: 0 of 12"),
+        (Text("Sure!"), 1, "no usable answer to 24"),
+        (Fail(400, "temperature is not supported"), 3, "HTTP 400"),
+    ],
+    ids=["agrees with everything", "refutes everything", "babbles", "is never reached"],
+)
+def test_the_interview_command_fails_only_a_model_that_was_heard(
+    repository, fleet, reply, status, said
+):
+    fleet.before = lambda asked: reply
+    words = ["interview", "claude-sonnet-5-5", "--project", str(repository.root)]
+    done = CliRunner().invoke(app, words)
+    assert (done.exit_code, said in done.output) == (status, True)
+
+
+def test_a_teams_decisions_join_the_interview_and_a_result_expires(repository, fleet, monkeypatch):
+    repository.write({"cart.py": CART})
+    fleet.bugs = [Bug("[1:]", title) for title in ("Real", "False", "Not worth it")]
+    ids = {each.claim.title: [each.id] for each in repository.audit(max_rounds=1).findings}
+    workspace = repository.order().workspace
+    decide(workspace, ids["Real"], Action.CONFIRM, None, "Tester", "")
+    decide(workspace, ids["False"], Action.DISMISS, Dismissal.FALSE, "Tester", "")
+    decide(workspace, ids["Not worth it"], Action.DISMISS, Dismissal.WONT_FIX, "Tester", "")
+    false = {pair.false_report.description for pair in load_pairs()} | {"False."}
+    fleet.vote = lambda asked: REFUTED if claim_of(asked)["description"] in false else STANDS
+    fleet.bugs = []
+
+    [result] = repository.audit(interview=True, max_rounds=2).interviews
+
+    assert (result.caught, result.false_claims, result.upheld, result.true_claims) == (13,) * 4
+    monkeypatch.setattr(exam, "VALID_FOR", timedelta(0))
+    repository.audit(interview=True, max_rounds=3)
+    assert len(repository.asked("VerifierAnswer")) == 26

@@ -170,6 +170,7 @@ def test_a_spec_tells_claimed_from_done_from_not_done_from_out_of_scope(
 
 
 @pytest.mark.skipif(bool(sandbox_problem()), reason="no sandbox")
+@pytest.mark.usefixtures("prefect_server")
 def test_gates_and_git_are_evidence_and_a_report_in_the_tree_is_not(
     check, models, repository, cli, tmp_path
 ):
@@ -195,6 +196,7 @@ def test_a_text_without_a_claim_is_refused_and_a_dead_provider_passes_nothing(
     assert check([SUMS], status=3)["claims"] == []
 
 
+@pytest.mark.usefixtures("prefect_server")
 def test_the_flows_open_their_own_sessions_from_a_form(check, repository, cli, own_home):
     with prefect_runtime(own_home):
         from fleetaudit.flows.claims import claims

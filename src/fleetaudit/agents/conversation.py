@@ -21,6 +21,7 @@ from fleetaudit.gateway.calls import (
     Json,
     Label,
     ProviderError,
+    Rejected,
     Request,
     WorkFailure,
 )
@@ -85,7 +86,7 @@ async def converse(gateway: Gateway, job: Job[Answer]) -> Answer:
             if rejections:  # only now is it known that the way of asking was at fault
                 gateway.downgrades[name] = max(gateway.downgrades[name], style)
             return answer
-    raise WorkFailure(rejections[0], retry=False)
+    raise Rejected(rejections[0])
 
 
 def _styles(job: Job[Answer]) -> list[Style]:

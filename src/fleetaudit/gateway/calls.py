@@ -101,11 +101,15 @@ class WorkFailure(Exception):
         self.lasting, self.retry = lasting, retry
 
 
-class PromptTooLong(WorkFailure):
-    """The model cannot hold the prompt. Asking again will not help; a smaller shard may."""
+class Rejected(WorkFailure):
+    """The provider turned the request down, so the model never saw it. Asking again is no use."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message, retry=False)
+
+
+class PromptTooLong(Rejected):
+    """The model cannot hold the prompt. A smaller shard may fit."""
 
 
 class Stopped(Exception):

@@ -16,6 +16,7 @@ from fleetaudit.gateway.calls import (
     Json,
     PromptTooLong,
     ProviderError,
+    Rejected,
     Reply,
     Request,
     Stopped,
@@ -157,8 +158,9 @@ class Gateway:
             return Stopped(str(error))
         if error.fault is Fault.TOO_LONG:
             return PromptTooLong(str(error))
-        retry = error.transient and not self.halted
-        return WorkFailure(str(error), lasting=not error.transient, retry=retry)
+        if not error.transient:
+            return Rejected(str(error))
+        return WorkFailure(str(error), lasting=False, retry=not self.halted)
 
     def _bill(self, request: Request, tokens: Tokens, started: float, error: str = "") -> None:
         self.budget.spent += self.budget.price(request.model, tokens)

@@ -14,7 +14,7 @@ from fleetaudit.domain.terms import Action, Dismissal, Verdict
 from fleetaudit.domain.text import digest
 from fleetaudit.engine.codebase import Codebase
 from fleetaudit.engine.voting import verifier_job
-from fleetaudit.gateway.calls import Label, WorkFailure
+from fleetaudit.gateway.calls import Label, Rejected, WorkFailure
 from fleetaudit.gateway.client import Gateway
 from fleetaudit.gateway.models import Model
 from fleetaudit.home import Home
@@ -112,7 +112,7 @@ class Exam:
     async def _mark(
         self, model: Model, item: Item, sitting: str, kept: dict[str, bool | None]
     ) -> bool | None:
-        """None for an unusable answer. An outage is raised: it says nothing about the model."""
+        """None for an unusable answer. A provider's error is raised: it is not the model's."""
         key = digest(sitting, item.place.file, item.place.line, item.claim.title)
         if key in kept:
             return kept[key]
@@ -123,7 +123,7 @@ class Exam:
         try:
             right = ((await converse(self.gateway, job)).verdict is Verdict.STANDS) == item.true
         except WorkFailure as failure:
-            if not failure.lasting:
+            if not failure.lasting or isinstance(failure, Rejected):
                 raise
             right = None
         kept[key] = right
