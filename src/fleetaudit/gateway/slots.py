@@ -1,14 +1,14 @@
 """The limit on calls in flight. It halves under a rate limit and creeps back."""
 
 import asyncio
-import heapq
-import itertools
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from contextvars import ContextVar
 
 BACK_OFF_PAUSE_S = 2
+COOLING = (4, 8)
+"""Between so many full sets of calls after its last use, a cache entry is due to be renewed."""
 
 queue_position: ContextVar[int] = ContextVar("queue_position", default=0)
 """Lower goes first. One shard's calls share a position, so they run while its cache is warm."""
@@ -19,14 +19,15 @@ class Slots:
         self.most = most
         self.limit = float(most)
         self.busy = 0
-        self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
-        self._arrivals = itertools.count()
+        self._waiting: dict[asyncio.Future[None], tuple[int, str]] = {}
+        self._handed_out = 0
+        self._last_use: dict[str, int] = {}
         self._backed_off = -float("inf")
 
     @asynccontextmanager
-    async def take(self) -> AsyncIterator[None]:
+    async def take(self, prefix: str = "") -> AsyncIterator[None]:
         turn: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        heapq.heappush(self._waiting, (queue_position.get(), next(self._arrivals), turn))
+        self._waiting[turn] = queue_position.get(), prefix
         self._hand_out()
         try:
             await turn
@@ -46,7 +47,16 @@ class Slots:
 
     def _hand_out(self) -> None:
         while self._waiting and self.busy < int(self.limit):
-            turn = heapq.heappop(self._waiting)[2]
+            turn = min(self._waiting, key=self._rank)
+            _, prefix = self._waiting.pop(turn)
             if not turn.cancelled():
                 self.busy += 1
+                self._handed_out += 1
+                self._last_use[prefix] = self._handed_out
                 turn.set_result(None)
+
+    def _rank(self, turn: asyncio.Future[None]) -> tuple[bool, int]:
+        """A call jumps the queue if its cache would lapse while earlier shards are served."""
+        position, prefix = self._waiting[turn]
+        idle = self._handed_out - self._last_use.get(prefix, self._handed_out)
+        return not (prefix and COOLING[0] < idle / self.limit <= COOLING[1]), position
