@@ -1,6 +1,7 @@
 """Everything that one run holds: its inputs, the ledger's state, and what it has tried."""
 
 import asyncio
+import gc
 import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
@@ -43,6 +44,7 @@ from fleetaudit.snapshot.store import require_auditable
 from fleetaudit.workspace import Workspace, new_run_id
 
 CONTEXT_SHARE = 4  # a shard leaves room in the context for tool results and the answer
+OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the usual 700, collecting slows the start by seconds
 log = logging.getLogger(__name__)
 current: ContextVar["Session"] = ContextVar("session")
 """Tasks find their run here: as a parameter, Prefect would walk all of it on every call."""
@@ -97,6 +99,7 @@ class Progress:
 
 class Session:
     def __init__(self, order: Order, cleanup: ExitStack) -> None:
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         self.order, self.workspace, self._cleanup = order, order.workspace, cleanup
         root, ledger = self.workspace.checkout.root, self.workspace.ledger
         branch, forecast = self.workspace.checkout.branch, order.command == "plan"

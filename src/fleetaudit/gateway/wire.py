@@ -1,6 +1,7 @@
 """The transport over litellm, with what each vendor needs beyond the common request."""
 
 import asyncio
+import gc
 import json
 import os
 import re
@@ -27,6 +28,7 @@ def load_litellm() -> ModuleType:
     import litellm
 
     litellm.suppress_debug_info = True
+    gc.freeze()  # or each full collection walks all that was imported, and stalls every call
     return litellm
 
 
