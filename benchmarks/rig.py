@@ -162,10 +162,13 @@ class Rig:
 
 @contextmanager
 def rig_for(repository: Path, latency: float, commit: str = "") -> Iterator[Rig]:
+    def rest_of_latency(asked: Asked) -> float:
+        return max(0, asked.arrived + latency - time.monotonic())
+
     lifetime = CACHE_LIFETIME_IN_CALLS * latency
     with (
         TemporaryDirectory(prefix="fleetaudit-benchmark-") as name,
-        Provider(None, latency, keep=False, cache_lifetime=lifetime) as provider,
+        Provider(None, rest_of_latency, keep=False, cache_lifetime=lifetime) as provider,
     ):
         root = shutil.copytree(repository, Path(name, repository.resolve().name), symlinks=True)
         if commit:
