@@ -10,6 +10,7 @@ from fleetaudit.engine.session import Session
 from fleetaudit.gateway.slots import queue_position
 
 SHARDS_PER_SLOT = 2  # enough that no slot idles while a shard waits for its first answer
+VOTE_MARGIN = 2  # some code yields far more than the usual, and its votes must be paid for too
 
 
 class Pacer:
@@ -34,7 +35,8 @@ class Pacer:
                 return
             shard, lenses = batch.readings[0].shard, [each.lens for each in batch.readings]
             expected = costs.of_reading(session, shard, lenses)
-            expected += costs.of_votes(session, shard.tokens, costs.candidates_from(shard, lenses))
+            findings = VOTE_MARGIN * costs.candidates_from(shard, lenses)
+            expected += costs.of_votes(session, shard.tokens, findings)
             headroom = costs.headroom(session, shard.tokens)
             async with session.gateway.budget.admit(expected.dollars, headroom):
                 yield
