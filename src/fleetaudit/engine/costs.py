@@ -19,8 +19,6 @@ KNOWN_LIST_TOKENS = 200
 FINDER_OUTPUT_TOKENS, CLAIM_TOKENS = 30, 180
 VOTE_TASK_TOKENS, VOTE_OUTPUT_TOKENS, VOTE_TURNS = 1000, 200, 2
 LONE_FILE_TOKENS = 4000
-FOLLOWING_LEADS = 1.05
-"""About one reading in twenty takes a tool turn, and so sends its source again."""
 
 
 @dataclass(frozen=True)
@@ -45,15 +43,14 @@ def candidates_from(shard: Shard, lenses: Sequence[Lens]) -> float:
 
 
 def of_reading(session: Session, shard: Shard, lenses: Sequence[Lens]) -> Estimate:
-    """Its `calls` are conversations."""
+    """With no tool turn, which few readings take."""
     fixed = len(prompt("finder") + session.code.preamble) // 4 + TOOLS_AND_SCHEMA_TOKENS
     total = Estimate()
     for blanked, calls in Counter(lens.blank_comments for lens in lenses).items():
         alike = [lens for lens in lenses if lens.blank_comments == blanked]
         own = sum(len(lens.brief()) // 4 + KNOWN_LIST_TOKENS for lens in alike)
         output = calls * FINDER_OUTPUT_TOKENS + candidates_from(shard, alike) * CLAIM_TOKENS
-        shared = round((shard.tokens + fixed) * FOLLOWING_LEADS)
-        total += _sharing(session, session.roster.finder, calls, shared, own, output)
+        total += _sharing(session, session.roster.finder, calls, shard.tokens + fixed, own, output)
     return total
 
 
