@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import fleetaudit
+from fleetaudit.cli import main as cli
 from tests.audit.test_rounds import CART, SKIPS_FIRST
 
 
@@ -42,6 +43,13 @@ def test_bad_input_is_named_with_status_2(tmp_path, monkeypatch, files, words, s
     done = command("run", *words, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (2, "")
     assert said in done.stderr
+
+
+def test_a_crash_of_our_own_is_incomplete_and_not_an_open_bug(monkeypatch, capsys):
+    monkeypatch.setattr(cli, "app", lambda: 1 / 0)
+    with pytest.raises(SystemExit) as ending:
+        cli.main()
+    assert (ending.value.code, "ZeroDivisionError" in capsys.readouterr().err) == (3, True)
 
 
 def test_no_key_is_three_lines_before_any_work(tmp_path, own_home):

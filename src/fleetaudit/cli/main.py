@@ -1,6 +1,7 @@
 """The `fleetaudit` command. Commands import what they need when they run, so that help is quick."""
 
 import sys
+import traceback
 from typing import Annotated
 
 import typer
@@ -41,3 +42,6 @@ def main() -> None:
     except UsageError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)
+    except Exception:  # Python's own status, 1, would say that a bug is open
+        traceback.print_exc()
+        sys.exit(3)
