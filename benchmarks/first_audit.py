@@ -28,7 +28,7 @@ def report_bill(rig: Rig, run: Run) -> None:
     row("Votes, against uncached", f"{billed_input(votes) / uncached:.3f}")
     row("Bill: all, reading, votes", *(f"${dollars(c):.2f}" for c in (run.calls, reading, votes)))
     row("Bill for 1,000 lines", f"${total / plan['lines'] * 1000:.2f}")
-    row("The ledger's own bill", result["usage"])
+    row("The ledger's own bill", f"${result['usage']['cost']:.2f}")
     metered = sum(call.usage.input for call in reading)
     row("`plan`: finder input against the meter", f"{plan['finder_input_tokens'] / metered:.3f}")
     row("`plan`: dollars", "${:.2f} to ${:.2f}".format(*plan["dollars"]))

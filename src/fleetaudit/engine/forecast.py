@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 
 from fleetaudit.engine import agenda, costs, lifecycle, readings
 from fleetaudit.engine.costs import Estimate
-from fleetaudit.engine.planning import LENSES_PER_FREE_ROUND
+from fleetaudit.engine.planning import HUNTS_PER_ROUND, LENSES_PER_FREE_ROUND
 from fleetaudit.engine.session import Session
 from fleetaudit.interview.exam import FIRST_PAIRS, exam_for
 from fleetaudit.library import Lens
+from fleetaudit.snapshot.shards import Shard
 
 SECONDS_PER_CALL = (5, 30)
 DEAR_RUN = 2.0
 """Tool turns, reasoning tokens and further free rounds can double the expected bill."""
 INTERVIEW_TOKENS = 500
+USUAL_SHARDS_PER_HUNT = 5
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ def forecast(session: Session) -> Forecast:
     lifecycle.begin(session)
     stand_in = Lens(id="invented", question="?" * 1000)
     rounds, reading, votes = [], Estimate(), Estimate()
+    found = 0.0
     size = max(shard.tokens for shard in session.code.shards)
     for number in [readings.FOLLOW_UP, *agenda.rounds(session)[: session.settings.max_rounds]]:
         batches = agenda.batches(session, number)
@@ -65,6 +68,8 @@ def forecast(session: Session) -> Forecast:
         for shard in session.scope:
             if agenda.lacks_lenses(session, shard, number):
                 due[shard] = due.get(shard, []) + [stand_in] * LENSES_PER_FREE_ROUND
+        reading += _sibling_hunts(session, due, found)
+        found = sum(costs.candidates_from(*each) for each in due.items())
         for shard, lenses in due.items():
             reading += costs.of_reading(session, shard, lenses)
             votes += costs.of_votes(session, shard.tokens, costs.candidates_from(shard, lenses))
@@ -97,6 +102,15 @@ def forecast(session: Session) -> Forecast:
     return Forecast(
         rounds, reading, votes, len(reused), reworded, _unrunnable(session), concurrency
     )
+
+
+def _sibling_hunts(session: Session, due: dict[Shard, list[Lens]], found: float) -> Estimate:
+    """What the last round's findings will add to this one. In a small repository, that is much."""
+    if not (lens := session.library.lenses.get("siblings")):
+        return Estimate()
+    hunts = [lens] * min(round(found), HUNTS_PER_ROUND)
+    shards = list(due)[: min(len(due) // 2, USUAL_SHARDS_PER_HUNT)]
+    return sum((costs.of_reading(session, shard, hunts) for shard in shards), Estimate())
 
 
 def _unrunnable(session: Session) -> dict[str, int]:
