@@ -89,8 +89,8 @@ def forecast(session: Session) -> Forecast:
                 votes += replace(sitting, calls=2 * FIRST_PAIRS)
     reused = [
         each
-        for shard in session.scope
         for number in agenda.rounds(session)
+        for shard in session.scope
         for each in readings.asked_of(session, shard, number)
         if each.key in session.log.readings and readings.answered(session, each)
     ]

@@ -125,8 +125,8 @@ def wording(session: Session, lens: Lens) -> str:
 
 
 def _lenses(session: Session, number: int) -> list[Lens]:
-    lenses = session.library.lenses.values()
-    fixed = [lens for lens in lenses if lens.axis == axis_of(number) and not lens.scheduled]
+    lenses, axis = session.library.lenses.values(), axis_of(number)
+    fixed = [lens for lens in lenses if lens.axis == axis and not lens.scheduled]
     invented = (Lens(**fields) for fields in session.log.invented.get(number, ()))
     kept = [lens for lens in invented if lens.id not in session.library.lenses]
     return (fixed if number <= FIRST_FREE_ROUND else []) + kept + _promoted(session, number)
