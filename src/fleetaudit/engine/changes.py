@@ -1,10 +1,12 @@
 """The difference between two snapshots, line by line."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher, unified_diff
 from functools import cache
 
 from fleetaudit.agents.view import spelled
+from fleetaudit.fixes.parse_gate import new_parse_errors
 from fleetaudit.snapshot.model import Snapshot
 from fleetaudit.snapshot.selection import states_intent
 
@@ -21,6 +23,8 @@ class Changes:
         self.paths = sorted(paths)
         """The code files that differ."""
         self._blocks = cache(self._compare)
+        self._diff = cache(self._diff_of)
+        self.parse_errors = cache(self._parse_errors)
 
     def follow(self, path: str, line: int) -> tuple[int, bool]:
         """Where an old line is now, or the nearest line; and whether it is unchanged."""
@@ -41,17 +45,29 @@ class Changes:
         return {line for line in lines if 1 <= line <= len(_lines(self.new, path))}
 
     def diff(self, paths: Iterable[str]) -> str:
-        rows: list[str] = []
+        text = ""
         for path in dict.fromkeys(paths):
-            before, after, name = _lines(self.old, path), _lines(self.new, path), spelled(path)
-            rows += unified_diff(before, after, f"a/{name}", f"b/{name}", lineterm="")
-        text = "\n".join(rows)
-        if len(text) <= MAX_DIFF_CHARACTERS:
-            return text
-        return text[:MAX_DIFF_CHARACTERS].rpartition("\n")[0] + "\n[cut off; read the files]"
+            text = "\n".join(filter(None, [text, self._diff(path)]))
+            if len(text) > MAX_DIFF_CHARACTERS:
+                kept = text[:MAX_DIFF_CHARACTERS].rpartition("\n")[0]
+                return f"{kept}\n[cut off; read the files]"
+        return text
+
+    def _diff_of(self, path: str) -> str:
+        before, after, name = _lines(self.old, path), _lines(self.new, path), spelled(path)
+        return "\n".join(unified_diff(before, after, f"a/{name}", f"b/{name}", lineterm=""))
+
+    def _parse_errors(self, path: str) -> Sequence[object]:
+        """Those that the change brought into a file that is still there."""
+        before = self.old.text(path) if path in self.old.files else ""
+        return new_parse_errors(path, before, self.new.text(path))
 
     def _compare(self, path: str) -> Sequence[tuple[str, int, int, int, int]]:
         return SequenceMatcher(None, _lines(self.old, path), _lines(self.new, path)).get_opcodes()
+
+
+def by_file(diff: str) -> list[str]:
+    return list(filter(None, re.split(r"\n(?=--- a/.*\n\+\+\+ b/)", diff)))
 
 
 def _lines(snapshot: Snapshot, path: str) -> list[str]:

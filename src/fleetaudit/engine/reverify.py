@@ -16,7 +16,6 @@ from fleetaudit.engine.changes import Changes
 from fleetaudit.engine.grounding import check_citations
 from fleetaudit.engine.session import Session, Work
 from fleetaudit.engine.voting import bench_for, stated
-from fleetaudit.fixes.parse_gate import new_parse_errors
 from fleetaudit.gateway.calls import Label, Reuse
 from fleetaudit.ledger import events as ev
 from fleetaudit.sandbox.result import Reproduction, ReproState
@@ -207,8 +206,7 @@ def _files_involved(session: Session, finding: Finding, changes: Changes | None)
 
 def _parse_error(changes: Changes, files: list[str]) -> str:
     for path in filter(changes.new.files.__contains__, files):
-        before = changes.old.text(path) if path in changes.old.files else ""
-        if errors := new_parse_errors(path, before, changes.new.text(path)):
+        if errors := changes.parse_errors(path):
             return f"{path}, {errors[0]}"
     return ""
 
