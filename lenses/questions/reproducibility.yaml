@@ -25,4 +25,5 @@ method:
   - Trace a nearby control input that works, to show that the cited code makes the difference.
   - Say whether you ran it or reasoned it. A missing runtime, device or service is no refutation;
     decide from the trace.
-  - Leave aside how likely or how harmful it is. That is asked separately.
+  - Let your verdict leave aside whether it is intended, likely or harmful. Others are asked that,
+    with the comments in view.

@@ -46,7 +46,7 @@ def call(runner):
         ("grep", {"pattern": "합계"}, "=== données/[id] 账单.py\n3|"),
         ("grep", {"pattern": "value"}, "40|value_40 = 40\n[more matches"),
         ("grep", {"pattern": "("}, "The pattern is "),
-        ("grep", {"pattern": "total", "glob": "*.go"}, "the glob: it is empty"),
+        ("grep", {"pattern": "total", "glob": "*.go"}, "No file matches that glob"),
         ("grep", {"pattern": "total", "glob": "a\\"}, "glob"),
         ("grep", {"pattern": "total", "glob": "[z-a]"}, "glob"),
         ("find_symbol", {"name": "Bill::due"}, "(lines 2-3 of 3)\n2|    def due"),

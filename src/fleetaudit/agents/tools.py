@@ -32,7 +32,10 @@ class Read(BaseModel):
 
 
 class Grep(BaseModel):
-    """List the lines that match an RE2 regular expression, in code, tests and docs."""
+    """List the lines that match an RE2 regular expression, in code, tests and docs.
+
+    Indentation is left out. A quote does not need it.
+    """
 
     pattern: str
     glob: str = Field("", description="Only files that match, as in *.md; empty for all.")
@@ -169,7 +172,10 @@ def _grep(view: View, asked: Grep) -> Result:
         pattern = compile_pattern(asked.pattern)
     except ValueError as error:
         return Result(f"The pattern is {error}")
-    paths = view.paths(asked.glob.removeprefix("./")) if asked.glob else list(view.snapshot.files)
+    glob = re.sub(r"^\*/", "**/", asked.glob.removeprefix("./"))  # models mean any folder by */
+    paths = view.paths(glob) if glob else list(view.snapshot.files)
+    if not paths:
+        return Result("No file matches that glob.")
     matches = list(islice(view.search(pattern, paths), MAX_MATCHES + 1))
     shown, last_path = [], None
     for path, number in matches[:MAX_MATCHES]:
@@ -178,9 +184,7 @@ def _grep(view: View, asked: Grep) -> Result:
         shown.append(f"{number}|{view.lines(path)[number - 1].strip()[:200]}")
     if len(matches) > MAX_MATCHES:
         shown.append("[more matches; narrow the pattern or the glob]")
-    return Result(
-        "\n".join(shown) or f"No match in {'any file' if paths else 'the glob: it is empty'}."
-    )
+    return Result("\n".join(shown) or "No match in any file.")
 
 
 def _find_symbol(view: View, name: str) -> Result:

@@ -21,7 +21,7 @@ from fleetaudit.ledger.worklog import Candidate
 from fleetaudit.snapshot.history import author_of
 
 NEARBY_LINES = 15
-OTHERS_SHOWN = 30
+OTHERS_SHOWN = 40
 NEW_PER_CALL = 40
 IMPORTED = "imported"
 """The lens of findings from elsewhere, which are voted on whatever their severity."""
@@ -70,7 +70,9 @@ async def _sort(session: Session, work: Work, grounded: list[Grounded]) -> None:
             )
     new = {f"N{number}": each for number, each in enumerate(distinct.values(), 1)}
     fresh = [Report(name, each.candidate.claim, each.place) for name, each in new.items()]
-    files = dict.fromkeys(each.place.file for each in fresh)
+    shards = filter(None, (session.code.shard_at(r.place.file, r.place.line) for r in fresh))
+    beside = (piece.path for shard in shards for piece in shard.pieces)
+    files = dict.fromkeys([*(each.place.file for each in fresh), *beside])
     earlier = [Report(f.id, f.claim, f.place) for path in files for f in session.book.in_file(path)]
     answer = MergerAnswer(duplicates=[], families=[])
     try:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.text import digest
+from fleetaudit.engine.changes import by_file
 from fleetaudit.engine.session import Session, Work
 from fleetaudit.engine.voting import stated
 from fleetaudit.ledger import events as ev
@@ -74,10 +75,10 @@ def sweeps(session: Session, number: int) -> list[Reading]:
     if not (lens := session.library.lenses.get(lens_id)):
         return []
     fixes = {
-        check.change: finding
+        change: finding
         for finding in session.book
         for check in finding.fix_checks[-1:]
-        if check.change
+        for change in by_file(check.change)  # fixes that share a file share its sweep
     }
     readings = []
     for change, finding in fixes.items():

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
-from fleetaudit.domain.text import one_line, printable
+from fleetaudit.domain.text import printable
 from fleetaudit.sandbox.confine import place, run_confined, sandbox_problem
 from fleetaudit.sandbox.job import Ending, Job, Limits
 from fleetaudit.sandbox.result import Reproduction, ReproState
@@ -167,7 +167,9 @@ class Reproducer:
         return "\n".join(lines)
 
     def _line(self, text: str) -> str:
-        return one_line(self._clean(text), MAX_VALUE)
+        """Runs of spaces stay: they may be the very bug."""
+        line = printable(re.sub(r"\s*\n\s*", " ", self._clean(text).strip()))
+        return line if len(line) <= MAX_VALUE else line[: MAX_VALUE - 1] + "…"
 
     def _clean(self, text: str) -> str:
         # Before any cut, since half a secret may no longer look like one.
