@@ -171,13 +171,16 @@ def test_signoff(story, cli):
     assert signed["needs_a_real_run"] == ["F-bb01", "F-aa02"]
 
 
-def test_lenses(story, cli):
+def test_lenses(story, cli, own_home):
+    (own_home.config / "tenants.yaml").write_text("id: tenants\nquestion: Do they mix?\n")
+    (own_home.config / "fleetaudit.toml").write_text('lenses = ["tenants.yaml"]\n')
     invented = {"id": "odd-carts", "question": "Odd?", "axis": "free", "retire_after_reads": 1}
     story.add(ev.LensesInvented(round=5, lenses=[invented]))
     story.read(5, "odd-carts")
     story.save()
     table = cli("lenses")
     assert re.search(r"domain +domain +built-in +1 +0 +2 +\$0.50 +\$0.25", table)
+    assert re.search(r"(?s)reentrancy-cancellation +specialist.*tenants +specialist +team", table)
     assert re.findall(r"(\S+): no confirmed bug", table) == ["odd-carts"]
     promoted = load_library({"odd.yaml": cli("lenses", "odd-carts").encode()})
     assert promoted.lenses["odd-carts"].question == "Odd?"

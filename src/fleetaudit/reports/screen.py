@@ -13,6 +13,8 @@ from rich.text import Text
 
 from fleetaudit.domain.text import one_line, printable
 
+ID_COLUMNS = ("Finding", "Lens")  # people copy these into commands, so they are never folded
+
 
 class Screen:
     def __init__(self) -> None:
@@ -40,7 +42,7 @@ class Screen:
             self.line(f"  {row}".rstrip())
 
     def table(self, headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        columns = [Column(header, overflow="fold") for header in headers]
+        columns = [Column(each, overflow="fold", no_wrap=each in ID_COLUMNS) for each in headers]
         table = Table(*columns, box=None, pad_edge=False)
         for row in rows:
             table.add_row(*(Text(one_line(str(cell))) for cell in row))

@@ -7,7 +7,7 @@ from fleetaudit.ledger import figures
 from fleetaudit.ledger.events import LensesInvented
 from fleetaudit.ledger.figures import LensYield
 from fleetaudit.ledger.store import Ledger
-from fleetaudit.library import Lens, Library
+from fleetaudit.library import BUILT_IN, INVENTED, Lens, Library
 from fleetaudit.reports.screen import Screen
 from fleetaudit.reports.wording import dollars
 from fleetaudit.workspace import Workspace
@@ -48,11 +48,17 @@ def print_lenses(lenses: dict[str, Lens], ledger: Ledger) -> None:
         screen.paragraph(f"{lens.id}: no confirmed bug in {reads}. {lens.retire_when}")
 
 
+def _source(lens: Lens | None) -> str:
+    if lens is None:
+        return "elsewhere"
+    return lens.origin if lens.origin in (BUILT_IN, INVENTED) else "team"
+
+
 def _lens_row(lens: Lens | None, found: LensYield) -> list[object]:
     return [
         found.lens,
         lens.axis if lens else "",
-        lens.origin if lens else "elsewhere",
+        _source(lens),
         found.reads,
         found.candidates,
         found.confirmed,
