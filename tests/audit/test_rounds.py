@@ -1,5 +1,8 @@
 """The audit from the first round to dry, and from one night to the next."""
 
+import json
+import re
+
 import pytest
 
 from fleetaudit.domain.terms import Outcome, Severity
@@ -243,6 +246,27 @@ def test_since_reads_the_change_and_counts_only_what_it_brought_in(repository, f
     repository.edit("cart.py", "name.strip()[0]", "name.strip()[1]")
     fleet.bugs.append(Bug("strip()[1]", "A short name crashes"))
     assert repository.audit(**flags).exit_status(Severity.LOW, True) == 1
+
+
+@pytest.mark.parametrize("saved_as", ["utf-16", "cp949", "notebook"])
+def test_since_reads_the_base_as_the_snapshot_does(repository, saved_as):
+    code = "# 장바구니에 담긴 상품의 가격을 모두 더합니다.\n" * 5 + "total = 1\n"
+
+    def save(text):
+        if saved_as == "notebook":
+            cells = [{"cell_type": "code", "source": text.splitlines(keepends=True)}]
+            repository.write({"cart.ipynb": json.dumps({"cells": cells}, indent=1)})
+        else:
+            (repository.root / "cart.py").write_bytes(text.encode(saved_as))
+
+    save(code)
+    repository.commit()
+    save(code.replace("total = 1", "total = 2"))
+
+    repository.audit(since="main", max_rounds=1)
+
+    sweep, _ = repository.asked("FinderAnswer")
+    assert re.findall(r"(?m)^[-+][^-+ ].*|^[-+] {3}.*", sweep.task) == ["-total = 1", "+total = 2"]
 
 
 def test_the_trees_own_settings_cannot_choose_models_or_hide_what_they_change(repository):

@@ -5,8 +5,8 @@ from pathlib import Path
 from fleetaudit.engine.changes import Changes
 from fleetaudit.errors import UsageError
 from fleetaudit.snapshot import git
-from fleetaudit.snapshot.masking import mask
 from fleetaudit.snapshot.model import Snapshot
+from fleetaudit.snapshot.reading import text_of
 
 
 def base_commit(root: Path, ref: str) -> str:
@@ -28,9 +28,11 @@ def changes_since(root: Path, base: str, snapshot: Snapshot) -> Changes:
     skipped = {skip.path for skip in snapshot.skips}
     audited = {file.path for file in snapshot.audited}
     before = {
-        path: mask(git.spelled(git.ask(root, "show", f"{base}:./{path}")).lstrip("\ufeff"))
-        for path in (edited & in_base) - skipped
+        git.spelled(path): text_of(path, git.content(root, base, path))
+        for path in edited & in_base
+        if git.spelled(path) not in skipped
     }
-    old = Snapshot.of(before)
+    old = Snapshot.of({path: text for path, text in before.items() if isinstance(text, str)})
     deleted = {file.path for file in old.audited} - audited  # never a key file or a test
-    return Changes(old, snapshot, ((edited | (audited - in_base)) & audited) | deleted)
+    unchanged = set(map(git.spelled, in_base - edited))
+    return Changes(old, snapshot, (audited - unchanged) | deleted)

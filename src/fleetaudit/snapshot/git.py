@@ -66,6 +66,14 @@ def ask(root: Path, command: str, *arguments: str) -> str:
         return ""
 
 
+def content(root: Path, commit: str, path: str) -> bytes:
+    """The file as it was committed, or nothing if it was not."""
+    try:
+        return os.fsencode(run(root, "show", f"{commit}:./{path}"))
+    except GitError:
+        return b""
+
+
 def split(output: str) -> list[str]:
     """The entries that `-z` prints."""
     return [entry for entry in output.split("\0") if entry]

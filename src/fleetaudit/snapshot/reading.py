@@ -1,4 +1,4 @@
-"""Turn one file of the live tree into masked text, or say why it has none."""
+"""Turn one file into masked text, or say why it has none."""
 
 import codecs
 import json
@@ -35,28 +35,31 @@ def reason_not_to_open(entry: Entry) -> str | None:
 
 
 def read(entry: Entry) -> str | Skip:
-    def skip(reason: str) -> Skip:
-        return Skip(entry.path, reason, searchable=False)
-
     try:
         with open(entry.location, "rb", opener=_open_plainly) as stream:
-            data = stream.read(entry.size + MAX_FILE_BYTES)
+            return text_of(entry.path, stream.read(entry.size + MAX_FILE_BYTES))
     except OSError as error:
-        return skip(unreadable(error))
+        return Skip(entry.path, unreadable(error), searchable=False)
+
+
+def text_of(path: str, data: bytes) -> str | Skip:
+    def skip(reason: str) -> Skip:
+        return Skip(path, reason, searchable=False)
+
     if data.startswith(_LFS_POINTER):
         return skip("Git LFS pointer")
-    text = decode(data, is_source=bool(language_of(entry.path)))
+    text = decode(data, is_source=bool(language_of(path)))
     if text is None:
         return skip(BINARY)
     text = text.replace("\r\n", "\n")
     if "\n" not in text:
         text = text.replace("\r", "\n")
-    if entry.path.endswith(".ipynb"):
+    if path.endswith(".ipynb"):
         try:
             text = _notebook_code(text)
         except (ValueError, KeyError, TypeError, RecursionError):
             return skip("malformed notebook")
-    return mask(text, configuration=language_of(entry.path, text) in (None, "shell"))
+    return mask(text, configuration=language_of(path, text) in (None, "shell"))
 
 
 def _open_plainly(path: str, flags: int) -> int:
