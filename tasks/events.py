@@ -11,9 +11,10 @@ CONFIRMED = "fleetaudit.bug.confirmed"
 
 
 def announce_new_bugs(session: Session) -> None:
-    """Once for each bug, and once more if it comes back after a fix."""
+    """Once for each bug on whatever branch, and once more if it comes back after a fix."""
     project, book = session.workspace.checkout.project, session.book
-    told = {each.id for each in book if each.confirmed_in and each.standing is not Status.FIXED}
+    known = book.everywhere.values()
+    told = {each.id for each in known if each.ever_confirmed and each.standing is not Status.FIXED}
 
     def hear(entry: ev.Entry) -> None:
         if not isinstance(event := entry.event, ev.StatusSet):

@@ -139,6 +139,9 @@ class Finding:
     decision: Decision | None = None
     vote_requested: bool = False
     ever_confirmed: bool = False
+    sightings: dict[tuple[str, str, str], Place] = field(default_factory=dict)
+    """Where it has been followed to, by branch, file and symbol."""
+    fixed_on: set[str] = field(default_factory=set)
 
     on_branch: bool = False
     place: Place = field(init=False)

@@ -47,7 +47,7 @@ def lacks_lenses(session: Session, shard: Shard, number: int) -> bool:
 
 def rounds(session: Session) -> range:
     horizons = (readings.horizon(session, shard) for shard in session.code.shards)
-    return range(1, max([*horizons, *session.log.hunts]) + 1)
+    return range(1, max([*horizons, *session.log.hunts], default=0) + 1)
 
 
 def invention(number: int) -> Work:
@@ -91,8 +91,9 @@ def batches(session: Session, number: int) -> list[Batch]:
         for shard_id, candidates in loose_candidates(session).items():
             if session.may_try(merging(session, candidates)):
                 batch(shard_id)
-        for finding in filter(lambda each: in_scope(session, each), session.book):
-            if any(map(session.may_try, voting.settle(session, finding))):
+        for finding in session.book:
+            needed = voting.settle(session, finding)  # free, so a new branch's backlog gets it too
+            if needed and in_scope(session, finding) and any(map(session.may_try, needed)):
                 shard = session.code.shard_at(finding.place.file, finding.place.line)
                 batch(shard.id if shard else "").findings.append(finding.id)
     return [each for shard_id, each in by_shard.items() if shard_id in busy]
@@ -110,8 +111,9 @@ def loose_candidates(session: Session) -> dict[str, list[Candidate]]:
 
 def merging(session: Session, candidates: list[Candidate]) -> Work:
     key = digest("merge", *sorted(each.id for each in candidates))
-    name = _name_of(session, candidates[0].reading.shard)
-    return Work(key, f"dedup · {name}", has_fallback=True)
+    shard_id = candidates[0].reading.shard
+    name = f"dedup · {_name_of(session, shard_id)}"
+    return Work(key, name, has_fallback=True, topic=f"dedup {shard_id}")
 
 
 def _name_of(session: Session, shard_id: str) -> str:
@@ -157,7 +159,7 @@ def choose_scope(session: Session) -> list[Shard]:
     risks = [lens for lens in session.library.lenses.values() if lens.axis is Axis.SPECIALIST]
 
     def urgency(shard: Shard) -> tuple[bool, float]:
-        changed = session.log.depths[shard.id].digest not in ("", shard.digest)
+        changed = session.log.has_changed(shard.id, shard.digest)
         busy = max(recent.get(piece.path, 0.0) for piece in shard.pieces) / busiest
         return changed, busy + sum(code.triggers(lens, shard) for lens in risks) / (len(risks) or 1)
 

@@ -26,6 +26,11 @@ class Changes:
         self._diff = cache(self._diff_of)
         self.parse_errors = cache(self._parse_errors)
 
+    def spares(self, path: str) -> bool:
+        """The file is in both snapshots, with the same text."""
+        old, new = self.old.files.get(path), self.new.files.get(path)
+        return bool(old and new and old.digest == new.digest)
+
     def follow(self, path: str, line: int) -> tuple[int, bool]:
         """Where an old line is now, or the nearest line; and whether it is unchanged."""
         for tag, old_start, old_end, new_start, new_end in self._blocks(path):

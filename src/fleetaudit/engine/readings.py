@@ -8,6 +8,7 @@ from fleetaudit.engine.changes import by_file
 from fleetaudit.engine.session import Session, Work
 from fleetaudit.engine.voting import stated
 from fleetaudit.ledger import events as ev
+from fleetaudit.ledger.worklog import Depth
 from fleetaudit.library import Axis, Lens
 from fleetaudit.snapshot.shards import Piece, Shard
 
@@ -42,19 +43,18 @@ def horizon(session: Session, shard: Shard) -> int:
     """The last round that this shard is to be read in, as things stand."""
     if not session.of_code:
         return 1
-    depth = session.log.depths[shard.id]
-    return min(max(EARLIEST_DRY_ROUND, depth.owed, depth.deepest), _ceiling(session, shard))
+    depth = session.log.depth(shard.id, shard.digest)
+    return min(max(EARLIEST_DRY_ROUND, depth.owed, depth.deepest), _ceiling(depth))
 
 
 def restless(session: Session, shard: Shard) -> bool:
     """It confirmed a bug in the last free round that it may have."""
-    return session.of_code and session.log.depths[shard.id].owed > _ceiling(session, shard)
+    depth = session.log.depth(shard.id, shard.digest)
+    return session.of_code and depth.owed > _ceiling(depth)
 
 
-def _ceiling(session: Session, shard: Shard) -> int:
-    depth = session.log.depths[shard.id]
-    inherited = depth.inherited if depth.digest == shard.digest else depth.deepest
-    return max(inherited, FIRST_FREE_ROUND - 1) + MOST_FREE_ROUNDS
+def _ceiling(depth: Depth) -> int:
+    return max(depth.inherited, FIRST_FREE_ROUND - 1) + MOST_FREE_ROUNDS
 
 
 def asked_of(session: Session, shard: Shard, number: int) -> list[Reading]:

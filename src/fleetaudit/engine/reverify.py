@@ -83,7 +83,10 @@ async def _check(session: Session, finding: Finding) -> FixCheck:
 
     if status.is_open and changes:
         if error := await asyncio.to_thread(_parse_error, changes, files):
-            return without_a_model(status, f"the change does not parse: {error}")
+            unjudged = without_a_model(status, f"the change does not parse: {error}")
+            # The error may be mended anywhere, so this holds for this snapshot alone.
+            basis = unjudged.basis.model_copy(update={"callers": ""})
+            return unjudged.model_copy(update={"basis": basis})
         if place.gone and not any(map(changes.added, changes.paths)):
             return without_a_model(Status.FIXED, "its code was deleted")
 

@@ -86,6 +86,8 @@ class Work:
     name: str
     has_fallback: bool = field(default=False, kw_only=True)
     """Once waived, it is done without a model."""
+    topic: str = field(default="", kw_only=True)
+    """Later work on a topic takes in all that earlier work on it left undone."""
 
 
 @dataclass
@@ -206,14 +208,11 @@ class Session:
         if work.key in self.log.waived:
             return work.has_fallback
         if failure := self.log.blocked(work.key):
-            self.problems[work.key] = ev.Problem(
-                key=work.key, work=work.name, reason=failure.reason, blocked=True
-            )
+            self._note_problem(work, failure.reason)
         return failure is None
 
     def succeed(self, work: Work) -> None:
-        """An earlier failure of the same name has been made good."""
-        self.problems = {key: each for key, each in self.problems.items() if each.work != work.name}
+        self.problems.pop(work.topic or work.key, None)
 
     def fail(self, work: Work, error: BaseException) -> None:
         expected = isinstance(error, WorkFailure)
@@ -222,8 +221,11 @@ class Session:
         self.journal.record(
             ev.WorkFailed(key=work.key, work=work.name, reason=reason, lasting=lasting)
         )
+        self._note_problem(work, reason)
+
+    def _note_problem(self, work: Work, reason: str) -> None:
         blocked = self.log.blocked(work.key) is not None
-        self.problems[work.key] = ev.Problem(
+        self.problems[work.topic or work.key] = ev.Problem(
             key=work.key, work=work.name, reason=reason, blocked=blocked
         )
 

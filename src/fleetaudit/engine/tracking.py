@@ -34,20 +34,33 @@ def _whereabouts(finding: Finding, code: Codebase, changes: Changes | None) -> P
         unchanged = (file.digest if file else "") == place.symbol_digest
         return place if finding.on_branch and unchanged else None
     if not finding.on_branch:
-        return _by_text(code, place)
+        return _by_text(code, place) or _as_on_another_branch(finding, code)
     after = follow(code, place, changes)
     if after.intact or finding.status.is_open or finding.fix_checks:
         return after
     return None if after.gone or finding.status in LAPSES_WHEN_EDITED else after
 
 
+def _as_on_another_branch(finding: Finding, code: Codebase) -> Place | None:
+    """Readings are shared, so no finder here would report what was moved or edited there."""
+    for (branch, file, _), seen in reversed(finding.sightings.items()):
+        if not code.audits(file):
+            continue
+        if seen.intact and (place := _by_text(code, seen)):
+            return place
+        unsettled = branch not in finding.fixed_on and finding.status not in LAPSES_WHEN_EDITED
+        place = _edited(code, seen, seen.line)
+        if unsettled and place and place.symbol_digest == seen.symbol_digest:
+            return place
+    return None
+
+
 def follow(code: Codebase, place: Place, changes: Changes | None) -> Place:
     if changes and place.gone:
-        return _arrival(code, place, changes) or place
-    if not changes or not _lay_in_old(place, changes):
+        return _arrival(code, place, changes) or _by_text(code, place) or place
+    if not changes or not _lay_in_old(code, place, changes):
         return _by_text(code, place) or _edited(code, place, place.line) or _gone(code, place)
-    now = code.snapshot.files.get(place.file)
-    if now and now.digest == changes.old.files[place.file].digest:
+    if changes.spares(place.file):
         return place
     as_many = len(_twins(code.snapshot, place)) == len(_twins(changes.old, place))
     if place.intact and as_many and (same := _by_text(code, place)):
@@ -63,11 +76,15 @@ def follow(code: Codebase, place: Place, changes: Changes | None) -> Place:
     )
 
 
-def _lay_in_old(place: Place, changes: Changes) -> bool:
+def _lay_in_old(code: Codebase, place: Place, changes: Changes) -> bool:
+    """Not so if it was imported, or if its file changed while it was out of scope."""
     if place.file not in changes.old.files:
         return False
     there = changes.old.lines(place.file)[place.line - 1 : place.line]
-    return not place.intact or list(map(squeezed, there)) == [squeezed(place.text)]
+    if not there or (place.intact and squeezed(there[0]) != squeezed(place.text)):
+        return False
+    old = code if changes.spares(place.file) else Codebase(changes.old)  # saves parsing it twice
+    return old.region_digest(place.file, place.line) == place.symbol_digest
 
 
 def _is_same_line(code: Codebase, place: Place, line: int, changes: Changes) -> bool:

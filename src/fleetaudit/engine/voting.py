@@ -59,15 +59,16 @@ def settle(session: Session, finding: Finding) -> list[Ballot]:
     same_votes = finding.counted == [finding.votes[index] for index in counted]
     if result.status is not finding.standing or not same_votes:
         _record(session, finding, result, counted)
+    occasion = finding.id, finding.place.symbol_digest, finding.first_vote
     return [
         Ballot(
-            digest("vote", finding.id, question.id, finding.place.symbol_digest, model.name),
+            digest("vote", *occasion, question.id, _voter(session, question).name),
             f"vote {question.id} · {finding.id}",
             finding.id,
             question,
         )
         for question in session.library.questions
-        if question.id in result.ask and (model := _voter(session, question))
+        if question.id in result.ask
     ]
 
 
@@ -180,6 +181,6 @@ def _record(session: Session, finding: Finding, result: Tally, counted: tuple[in
     ]
     shard = session.code.shard_at(finding.place.file, finding.place.line)
     if result.status is Status.CONFIRMED and shard and not finding.ever_confirmed:
-        deepest = max(finding.round, session.log.depths[shard.id].deepest)
-        events.append(ev.Deepened(shard=shard.id, through=deepest + 1))
+        deepest = max(finding.round, session.log.depth(shard.id, shard.digest).deepest)
+        events.append(ev.Deepened(shard=shard.id, shard_digest=shard.digest, through=deepest + 1))
     session.journal.record(*events)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.findings import Finding, Place
 from fleetaudit.domain.terms import Status
 from fleetaudit.errors import UsageError
 from fleetaudit.ledger import events as ev
@@ -91,11 +91,8 @@ class FindingBook:
                 if event.severity.weight > finding.claim.severity.weight:
                     finding.claim = finding.claim.model_copy(update={"severity": event.severity})
                 finding.reported_again |= here and finding.standing is Status.FIXED
-            case ev.Placed() if here:
-                finding = self[event.finding]
-                finding.on_branch = event.place is not None
-                finding.place = event.place or finding.place
-                self._ever_in[finding.place.file].add(finding.id)
+            case ev.Placed():
+                self._place(entry.branch, self[event.finding], event.place)
             case ev.VoteRequested():
                 finding = self[event.finding]
                 finding.vote_requested = True
@@ -104,17 +101,30 @@ class FindingBook:
             case ev.Voted():
                 self[event.finding].votes.append(event.vote)
             case ev.StatusSet():
-                self[event.finding].ever_confirmed |= event.status is Status.CONFIRMED
-                if here:
-                    self._set_status(entry, event)
+                self._set_status(entry, event)
             case ev.FixChecked() if here:
                 self[event.finding].fix_checks.append(event.check)
                 self[event.finding].reported_again = False
             case ev.Decided():
                 self[event.finding].decision = event.decision
 
+    def _place(self, branch: str, finding: Finding, place: Place | None) -> None:
+        if place and not place.gone:
+            finding.sightings[branch, place.file, place.symbol] = place
+        if branch == self.branch:
+            finding.on_branch = place is not None
+            finding.place = place or finding.place
+            self._ever_in[finding.place.file].add(finding.id)
+
     def _set_status(self, entry: ev.Entry, event: ev.StatusSet) -> None:
         finding = self[event.finding]
+        finding.ever_confirmed |= event.status is Status.CONFIRMED
+        if event.status is Status.FIXED:
+            finding.fixed_on.add(entry.branch)
+        else:
+            finding.fixed_on.discard(entry.branch)
+        if entry.branch != self.branch:
+            return
         if not finding.history or event.status is not finding.standing:
             finding.history.append((entry.at, entry.run, event.status, event.reason))
         finding.standing, finding.reason = event.status, event.reason

@@ -167,6 +167,7 @@ class Deepened(Event):
     """A confirmed bug keeps its shard wet until this round has been read."""
 
     shard: str
+    shard_digest: str = ""
     through: int
 
 

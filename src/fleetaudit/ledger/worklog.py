@@ -34,9 +34,8 @@ class Candidate:
 
 @dataclass
 class Depth:
-    """How far one shard has been read, and how far it must be."""
+    """How far one text of a shard has been read, and how far it must be."""
 
-    digest: str = ""
     deepest: int = 0
     inherited: int = 0
     """The deepest round that had been read when the shard last changed."""
@@ -50,7 +49,7 @@ class WorkLog:
         self.hunts: defaultdict[int, list[ev.SiblingHunt]] = defaultdict(list)
         self.hunted_families: set[str] = set()
         self.readings: defaultdict[str, list[ev.Read]] = defaultdict(list)
-        self.depths: defaultdict[str, Depth] = defaultdict(Depth)
+        self._depths: defaultdict[str, dict[str, Depth]] = defaultdict(dict)
         self.candidates: dict[str, Candidate] = {}
         self.became: dict[str, str] = {}
         """The finding that each candidate went into."""
@@ -64,6 +63,19 @@ class WorkLog:
         failures = list(self._strikes.get(key, {}).values())
         return failures[-1] if len(failures) >= STRIKES else None
 
+    def depth(self, shard: str, digest: str) -> Depth:
+        """Kept for each text, so that a branch's bugs bring no rounds to the code that it left."""
+        texts = self._depths[shard]
+        if digest in texts:
+            return texts[digest]
+        deepest = max((each.deepest for each in texts.values()), default=0)
+        owed = max((each.owed for each in texts.values()), default=0)
+        return Depth(deepest=deepest, inherited=deepest, owed=owed)
+
+    def has_changed(self, shard: str, digest: str) -> bool:
+        """It has been read, but never as it is now."""
+        return bool(self._depths[shard]) and digest not in self._depths[shard]
+
     def apply(self, entry: ev.Entry) -> None:
         match event := entry.event:
             case ev.AreasNamed():
@@ -76,7 +88,7 @@ class WorkLog:
             case ev.Read():
                 self._read(event, entry.branch)
             case ev.Deepened():
-                depth = self.depths[event.shard]
+                depth = self._kept_depth(event.shard, event.shard_digest)
                 depth.owed = max(depth.owed, event.through)
             case ev.WorkFailed() if event.lasting:
                 self._strikes[event.key][entry.run] = event
@@ -92,7 +104,8 @@ class WorkLog:
             name = f"{reading.key}.{len(self.readings[reading.key])}.{index}"
             self.candidates[name] = Candidate(name, claim, reading, branch)
         if not reading.scheduled:
-            depth = self.depths[reading.shard]
-            if depth.digest != reading.shard_digest:
-                depth.digest, depth.inherited = reading.shard_digest, depth.deepest
+            depth = self._kept_depth(reading.shard, reading.shard_digest)
             depth.deepest = max(depth.deepest, reading.round)
+
+    def _kept_depth(self, shard: str, digest: str) -> Depth:
+        return self._depths[shard].setdefault(digest, self.depth(shard, digest))

@@ -1,0 +1,121 @@
+"""Nothing is lost, and nothing paid for twice, as branches, scopes and failures come and go."""
+
+import pytest
+
+from fleetaudit.domain.terms import Outcome, Severity
+from tests.audit.fleet import REFUTED, STANDS, Bug, statuses
+from tests.audit.test_rounds import CART, SKIPS_FIRST, shards
+from tests.provider import Refuse, Tools
+
+GONE = REFUTED | {"extent": "none"}
+OTHER = {"other.py": "def other():\n    return 1\n"}
+
+
+def found_once(repository, fleet, **flags):
+    """Later finders obey the list of what is already reported."""
+    repository.write({"cart.py": CART} | OTHER)
+    repository.commit()
+    fleet.bugs = [SKIPS_FIRST]
+    [bug] = repository.audit(max_rounds=1, **flags).open_bugs
+    fleet.bugs = []
+    return bug
+
+
+def test_a_claim_refuted_by_doubt_gets_its_second_look_in_the_same_run(repository, fleet):
+    repository.write({"cart.py": CART})
+    fleet.bugs = [Bug("prices[1:]", "The first price is left out", lens="domain|crash")]
+    verdicts = iter([REFUTED, REFUTED])
+    fleet.vote = lambda asked: next(verdicts, STANDS)
+    assert statuses(repository.audit(max_rounds=2)) == [(SKIPS_FIRST.title, "confirmed")]
+
+
+def test_one_sweeps_success_does_not_hide_anothers_failure(repository, fleet):
+    repository.write({"cart.py": CART} | OTHER)
+    repository.commit()
+    repository.edit("cart.py", "name.strip()", "name.strip()[0]")
+    repository.edit("other.py", "1", "2")
+    fleet.before = lambda asked: Refuse() if "+++ b/cart.py" in asked.task else None
+    looks = Tools(("read", {"path": "other.py"}))  # so that it is the last to end
+    fleet.find = lambda asked: looks if len(asked.tool_results) < 4 else {"findings": []}
+
+    summary = repository.audit(since="main", max_rounds=1)
+
+    assert (summary.outcome, summary.exit_status(Severity.LOW, True)) == (Outcome.INCOMPLETE, 3)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("def total", "def grand_total"), ("[1:])", "[1:], 0)")],
+    ids=["moved", "edited"],
+)
+def test_a_new_branch_has_the_bugs_that_were_followed_on_another(repository, fleet, old, new):
+    bug = found_once(repository, fleet)
+    repository.edit("cart.py", old, new)
+    assert repository.audit(max_rounds=1).open_bugs[0].id == bug.id
+
+    repository.git("checkout", "-b", "topic")
+    assert [each.id for each in repository.audit(max_rounds=1).open_bugs] == [bug.id]
+
+
+def test_a_new_branch_pays_nothing_for_a_bug_that_was_fixed_on_another(repository, fleet):
+    found_once(repository, fleet)
+    fleet.hunter = lambda asked: GONE
+    repository.edit("cart.py", "prices[1:]", "prices")
+    repository.audit(max_rounds=1)
+
+    repository.git("checkout", "-b", "topic")
+    assert (repository.audit(max_rounds=1).findings, repository.asked()) == ([], [])
+
+
+def test_under_since_the_backlog_keeps_its_status(repository, fleet):
+    repository.write(shards(1))
+    found_once(repository, fleet, shard_tokens=500)
+    repository.git("checkout", "-b", "topic")
+    repository.write({"fresh/new.py": "def new():\n    return 1\n"})
+
+    summary = repository.audit(since="main", max_rounds=1, shard_tokens=500)
+
+    assert statuses(summary) == [(SKIPS_FIRST.title, "confirmed")]
+    assert [summary.exit_status(Severity.LOW, new_only) for new_only in (False, True)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "mended",
+    [CART.replace("prices[1:]", "prices"), CART.partition("\n\n\n")[2]],
+    ids=["edit", "cut"],
+)
+def test_a_fix_that_is_undone_out_of_scope_reopens_in_scope(repository, fleet, mended):
+    bug = found_once(repository, fleet)
+    repository.write({"cart.py": mended})
+    fleet.hunter = lambda asked: GONE
+    assert not repository.audit("reverify").open_bugs
+
+    repository.write({"cart.py": CART})
+    fleet.hunter = lambda asked: STANDS
+    repository.audit("reverify", exclude=["cart.py"])
+    assert [each.id for each in repository.audit(max_rounds=1).open_bugs] == [bug.id]
+
+
+def test_a_fix_is_checked_once_the_rest_of_its_file_parses(repository, fleet):
+    found_once(repository, fleet)
+    fleet.hunter = lambda asked: GONE
+    repository.write({"cart.py": CART.replace("prices[1:]", "prices").replace("(name)", "(name")})
+    assert "does not parse" in repository.audit("reverify").open_bugs[0].reason
+
+    repository.edit("cart.py", "(name:", "(name):")
+    assert not repository.audit("reverify").open_bugs
+
+
+def test_a_bug_on_a_branch_brings_no_bill_on_another(repository, fleet):
+    repository.write({"cart.py": CART})
+    repository.commit()
+    lenses = {"skip_lenses": "crash,data-loss,silent-failure,race,lifecycle,i18n,offline"}
+    assert repository.audit(**lenses).outcome is Outcome.DRY
+    repository.git("checkout", "-b", "topic")
+    repository.edit("cart.py", "name.strip()", "name.strip()[0]")
+    fleet.bugs = [Bug("strip()[0]", "An empty name crashes")]
+    repository.audit(max_rounds=1)
+    repository.commit()
+
+    repository.git("checkout", "main")
+    assert (repository.audit(**lenses).outcome, repository.asked()) == (Outcome.DRY, [])
