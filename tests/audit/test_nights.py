@@ -119,3 +119,26 @@ def test_a_bug_on_a_branch_brings_no_bill_on_another(repository, fleet):
 
     repository.git("checkout", "main")
     assert (repository.audit(**lenses).outcome, repository.asked()) == (Outcome.DRY, [])
+
+
+def test_a_change_that_only_deletes_a_file_is_swept_where_it_was_used(repository):
+    repository.write(shards(2) | {"tax.py": "RATE = 2\n"})
+    repository.edit("part1/code.py", "PART = 1", "from tax import RATE")
+    repository.commit()
+    (repository.root / "tax.py").unlink()
+
+    repository.audit(since="main", shard_tokens=500, max_rounds=1)
+
+    [sweep] = repository.asked()
+    assert ("-RATE = 2" in sweep.task, "from tax import" in sweep.shared) == (True, True)
+
+
+def test_a_failed_sweep_outlives_a_later_check_of_its_fix(repository, fleet):
+    found_once(repository, fleet)
+    repository.edit("cart.py", "prices[1:]", "prices")
+    fleet.before = lambda asked: Refuse() if asked.schema == "FinderAnswer" else None
+    fleet.hunter = lambda asked: STANDS | {"extent": "part"}
+    assert repository.audit("reverify").outcome is Outcome.INCOMPLETE
+
+    repository.write({"other.py": "total(1"})
+    assert repository.audit("reverify").outcome is Outcome.INCOMPLETE

@@ -46,6 +46,12 @@ def test_models_follow_from_the_keys(keys, vendors, author, chosen):
     assert names(choose(Settings(), author)) == chosen
 
 
+def test_a_project_keeps_its_finder_whoever_writes_its_next_commits(keys):
+    keys("OPENAI", "ANTHROPIC")
+    assert names(choose(Settings(), "anthropic", CLAUDE)) == [CLAUDE, GPT]
+    assert names(choose(Settings(), "anthropic", GEMINI)) == [GPT, CLAUDE]
+
+
 @pytest.mark.parametrize("named", [{"finder": GPT}, {"verifier": [GPT]}])
 def test_naming_a_model_adds_no_other_vendor(keys, named):
     keys("OPENAI", "ANTHROPIC")

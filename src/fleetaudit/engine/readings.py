@@ -1,10 +1,12 @@
 """Which readings each round asks of a shard, and whether each has been answered."""
 
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.terms import Status
 from fleetaudit.domain.text import digest
-from fleetaudit.engine.changes import by_file
+from fleetaudit.engine.changes import Changes, by_file
 from fleetaudit.engine.session import Session, Work
 from fleetaudit.engine.voting import stated
 from fleetaudit.ledger import events as ev
@@ -77,8 +79,7 @@ def sweeps(session: Session, number: int) -> list[Reading]:
     fixes = {
         change: finding
         for finding in session.book
-        for check in finding.fix_checks[-1:]
-        for change in by_file(check.change)  # fixes that share a file share its sweep
+        for change in by_file(_last_fix(finding))  # fixes that share a file share its sweep
     }
     readings = []
     for change, finding in fixes.items():
@@ -89,11 +90,8 @@ def sweeps(session: Session, number: int) -> list[Reading]:
             readings.append(_sweep(session, number, shard, lens, change, occasion, finding.id))
     if (since := session.since) and number == FOLLOW_UP:
         for path in since.paths:
-            touched = sorted(since.touched(path))
-            shard = session.code.shard_at(path, touched[0]) if touched else None
-            if path in since.old.files and (shard := shard or next(iter(session.scope), None)):
-                change = since.diff([path])
-                occasion = f"# The change\n{change}"
+            if path in since.old.files and (change := since.diff([path])):
+                shard, occasion = _shard_of_edit(session, since, path), f"# The change\n{change}"
                 readings.append(_sweep(session, number, shard, lens, change, occasion, path))
     return list({reading.key: reading for reading in readings}.values())
 
@@ -180,6 +178,24 @@ def _sibling_hunts(session: Session, shard: Shard, number: int) -> list[Reading]
                 )
             )
     return readings
+
+
+def _last_fix(finding: Finding) -> str:
+    """Its diff. A later check that met no new one does not call off its sweeps."""
+    for check in reversed(finding.fix_checks):
+        if check.change or check.status is Status.CONFIRMED:
+            return check.change
+    return ""
+
+
+def _shard_of_edit(session: Session, since: Changes, path: str) -> Shard:
+    """Its own shard or, where the file is gone, one that names it."""
+    code = session.code
+    if touched := since.touched(path):
+        places = [(path, min(touched))]
+    else:
+        places = [(each.path, each.start) for each in code.callers(path, PurePosixPath(path).stem)]
+    return next(filter(None, (code.shard_at(*at) for at in places)), code.shards[0])
 
 
 def _shard_of_fix(session: Session, finding: Finding) -> Shard | None:

@@ -117,7 +117,9 @@ class Session:
             tree = tree.model_copy(update={"include": []})
         self.settings = settings = inputs.combined(order.settings, tree)
         keyless = forecast or order.replay is not None
-        self.roster = choose(settings, main_ai_vendor(root), keyless=keyless)
+        last = ledger.latest(ev.RunStarted)
+        last_finder = last.event.finder if last else None
+        self.roster = choose(settings, main_ai_vendor(root), last_finder, keyless=keyless)
         if forecast and not self.roster.finder.endpoint and not any(map(has_key, VENDORS)):
             self.remarks.append("No model key is set; a run will need one, or a local model.")
         self.runtimes = inputs.team_runtimes(settings)

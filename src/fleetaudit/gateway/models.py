@@ -130,7 +130,11 @@ class Roster:
 
 
 def choose(
-    settings: Settings, author_vendor: str | None = None, *, keyless: bool = False
+    settings: Settings,
+    author_vendor: str | None = None,
+    last_finder: str | None = None,
+    *,
+    keyless: bool = False,
 ) -> Roster:
     """Once any model is named, no other is added. `keyless` is for a forecast."""
     if named := [name for name in (settings.finder, *settings.verifier) if name]:
@@ -145,6 +149,8 @@ def choose(
         raise UsageError(NO_KEY)
     # A model is worst at seeing the mistakes that it would make itself.
     vendors = sorted(vendors or list(VENDORS)[:1], key=lambda vendor: vendor == author_vendor)
+    # But a new finder would read everything again.
+    vendors.sort(key=lambda vendor: VENDORS[vendor][0] != last_finder)
     finder, *others = (lookup(VENDORS[vendor][0]) for vendor in vendors)
     return Roster(finder, tuple(others[:3]) or (finder,))
 
