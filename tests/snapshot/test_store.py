@@ -154,6 +154,7 @@ RUSSIAN = "# Возвращает общую стоимость всех тов�
         (RUSSIAN, "cp1251"),
         ("def total(cart):\n    return sum(cart)\n", "utf-16-le"),
         ("# coding: latin-1\nx = 'Ã©¤§¶\x1b\ufffd'\n", "utf-8"),
+        ("x='🎉'\n", "utf-8"),
         ("separator = '\0'\n", "utf-8"),
     ],
 )

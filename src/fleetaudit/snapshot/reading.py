@@ -4,6 +4,7 @@ import codecs
 import json
 import os
 import re
+from contextlib import suppress
 
 from charset_normalizer import from_bytes
 
@@ -71,10 +72,9 @@ def decode(data: bytes, *, is_source: bool) -> str | None:
     zeros = data.count(0)
     if zeros and not is_source and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return None
-    text = data.decode("utf-8-sig", errors="replace")
-    # Valid UTF-8 is never put to a guess, unless its many zeros show it to be UTF-16.
-    if text.count("\ufffd") == data.count("\ufffd".encode()) and zeros * 5 <= len(data):
-        return text
+    if zeros * 5 <= len(data):  # more are a sign of UTF-16
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")  # the guess garbles even this: x='🎉'
     guess = from_bytes(data).best()
     return None if guess is None else str(guess).removeprefix("\ufeff")
 
