@@ -142,3 +142,16 @@ def test_a_failed_sweep_outlives_a_later_check_of_its_fix(repository, fleet):
 
     repository.write({"other.py": "total(1"})
     assert repository.audit("reverify").outcome is Outcome.INCOMPLETE
+
+
+def test_a_bug_stays_new_when_its_branch_edits_its_line_again(repository, fleet):
+    repository.write(OTHER)
+    repository.commit()
+    repository.git("checkout", "-b", "topic")
+    repository.write({"cart.py": CART})
+    fleet.bugs = [SKIPS_FIRST]
+    repository.audit(since="main", max_rounds=1)
+
+    fleet.bugs = []
+    repository.edit("cart.py", "[1:])", "[1:], 0)")
+    assert repository.audit(since="main", max_rounds=1).exit_status(Severity.LOW, True) == 1

@@ -217,7 +217,11 @@ def _brought_in(session: Session, since: Changes) -> list[str]:
             return False
         at, region = (place.file, place.line), code.region(place.file, place.line)
         if at in added:
-            return place.intact and (place.symbol, squeezed(place.text)) not in before
+            # `text` is the line as first cited, which another branch may have edited long ago.
+            seen = finding.sightings.items()
+            older = any(at[0] != session.book.branch and not each.intact for at, each in seen)
+            is_ours = place.intact or not older
+            return is_ours and (place.symbol, squeezed(place.text)) not in before
         calls_it = names & set(re.findall(r"\w+", code.text(region)))
         broken = finding.lenses[0] == "regression" and bool(region in regions or calls_it)
         return broken or at in touched
