@@ -66,6 +66,7 @@ class Fleet:
             "MergerAnswer": lambda asked: {"duplicates": [], "families": []},
             "MapperAnswer": self.name_areas,
             "InventorAnswer": self.invent,
+            "Ready": lambda asked: {"ready": True},
         }[asked.schema](asked)
 
     def find(self, asked: Asked) -> Json | Tools:
