@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from fleetaudit.domain.terms import Subject
-from fleetaudit.engine import lifecycle
+from fleetaudit.engine import agenda, lifecycle
 from fleetaudit.engine.session import Order, Session, open_session
 from fleetaudit.errors import UsageError
 from fleetaudit.gateway.wire import load_litellm
@@ -33,7 +33,8 @@ def carry_out(
         with watching(session, console), lifecycle.accounted_for(session):
             lifecycle.begin(session)
             first(session)
-            meanwhile = object if order.replay else load_litellm
+            quiet = order.replay or (session.of_code and agenda.next_round(session) is None)
+            meanwhile = object if quiet else load_litellm
             with prefect_runtime(order.workspace.home, meanwhile=meanwhile):
                 _run_flow(session, pause_for_fixes)
         gateway = session.gateway
