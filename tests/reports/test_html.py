@@ -93,7 +93,10 @@ def test_it_opens_with_the_verdict_and_ends_with_the_accounts(visit, summary):
     assert "fleetaudit signoff" in page.inner_text("#person")
     assert cells(page, "#cost tbody tr")[0] == "This run $1.50 3 0 3,000 0 0"
     assert cells(page, "#lenses tbody tr")[0] == "domain 2 0 1 $0.50 $0.25"
-    assert cells(page, "#verifiers tbody tr") == ["openai/judge passed 22 of 24 20 of 23 0"]
+    assert cells(page, "#verifiers tbody tr") == [
+        "openai/judge passed 22 of 24 (95% interval 74% to 98%) "
+        "20 of 23 (95% interval 68% to 95%) 0"
+    ]
 
 
 def test_a_finding_shows_its_code_votes_proof_family_and_history(visit, summary):

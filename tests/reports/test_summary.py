@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -10,6 +11,7 @@ from fleetaudit.errors import UsageError
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.store import Ledger
 from fleetaudit.reports.json_report import as_json, json_text
+from fleetaudit.reports.markdown import as_markdown
 from fleetaudit.reports.summary import load_summary
 from fleetaudit.reports.terminal import print_summary
 from tests.ledger.story import Story, shard
@@ -144,6 +146,19 @@ def test_no_excerpt_marks_the_wrong_line(story):
     placed, misplaced = summary.findings[:2]
     assert summary.excerpt(placed, 0) == [(3, "    return total / len(prices)")]
     assert summary.excerpt(misplaced) == replace(summary, snapshot=None).excerpt(placed) == []
+
+
+@pytest.mark.parametrize(("new_bugs", "said"), [([], "none"), (["F-bb01"], "1")])
+def test_a_pull_request_is_told_which_bugs_are_its_own(story, capsys, new_bugs, said):
+    story.tell().start()
+    story.finish(new_bugs=new_bugs)
+    summary = load_summary(story.workspace)
+    print_summary(summary)
+    for report in (capsys.readouterr().out, as_markdown(summary)):
+        above_the_backlog = report.partition("Open bugs")[0]
+        assert f"this change brought in {said}." in above_the_backlog
+        own = above_the_backlog.partition("Brought in by this change")[2]
+        assert re.findall(r"F-\w+", own)[:1] == new_bugs
 
 
 def test_the_terminal_says_what_was_left_undone(story, capsys):

@@ -28,9 +28,8 @@ def _parts(summary: Summary) -> Iterator[str | None]:
     if summary.outcome is Outcome.DRY:
         yield wording.DRY_MEANS
     yield wording.changes(summary)
-    if brought_in := summary.finished and summary.finished.new_bugs:
-        bugs = [bug for bug in summary.open_bugs if bug.id in brought_in]
-        yield _section("Brought in by this change", [_item(bug) for bug in bugs])
+    yield wording.brought_in(summary)
+    yield _section("Brought in by this change", [_item(bug) for bug in summary.brought_in or ()])
     if summary.changes.since:
         yield _section("New", [_item(each) for each in summary.changes.new])
         yield _section("Reopened", [_item(each) for each in summary.changes.reopened])

@@ -118,6 +118,13 @@ class Summary:
         return [shard for shard in self.shards if shard.state == "unread"]
 
     @property
+    def brought_in(self) -> list[Finding] | None:
+        """The open bugs that the change under --since brought in; None for any other run."""
+        if not self.finished or self.finished.new_bugs is None:
+            return None
+        return [bug for bug in self.open_bugs if bug.id in self.finished.new_bugs]
+
+    @property
     def restless(self) -> list[ev.ShardCoverage]:
         return [shard for shard in self.shards if shard.state == "restless"]
 
@@ -146,11 +153,9 @@ class Summary:
     def exit_status(self, fail_on: Severity, new_only: bool) -> int:
         if not self.finished or self.outcome is Outcome.INCOMPLETE:
             return 3
-        bugs = [bug for bug in self.open_bugs if bug.claim.severity.weight >= fail_on.weight]
         # A run without --since does not know which bugs are new, so all of them count.
-        if new_only and self.finished.new_bugs is not None:
-            bugs = [bug for bug in bugs if bug.id in self.finished.new_bugs]
-        if bugs:
+        bugs = self.brought_in if new_only and self.brought_in is not None else self.open_bugs
+        if any(bug.claim.severity.weight >= fail_on.weight for bug in bugs):
             return 1
         return 3 if self.finished.cut_short else 0
 

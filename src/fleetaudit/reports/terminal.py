@@ -21,10 +21,11 @@ def print_summary(summary: Summary) -> None:
     screen.line((summary.verdict, f"bold {OUTCOME_STYLES[summary.outcome]}"))
     if summary.outcome is Outcome.DRY:
         screen.line((wording.DRY_MEANS, "dim"))
-    if changes := wording.changes(summary):
-        screen.line(changes)
+    for news in filter(None, [wording.changes(summary), wording.brought_in(summary)]):
+        screen.line(news)
     _print_curve(screen, summary)
     for title, findings in (
+        ("Brought in by this change", summary.brought_in or ()),
         ("Open bugs", summary.open_bugs),
         ("Fixed", summary.changes.fixed),
         ("Disputed: a person decides", summary.disputed),
@@ -102,7 +103,7 @@ def _print_list(screen: Screen, title: str, items: Sequence[str], most: int = 5)
 
 def _next_steps(summary: Summary) -> dict[str, str]:
     steps = {}
-    if bugs := summary.open_bugs:
+    if bugs := summary.brought_in or summary.open_bugs:
         steps[f"show {bugs[0].id}"] = "the code, the votes and the proof"
         steps["brief --top 3"] = "a hand-off for whoever fixes them"
     if summary.disputed:

@@ -87,6 +87,12 @@ def changes(summary: Summary) -> str | None:
     )
 
 
+def brought_in(summary: Summary) -> str | None:
+    if (bugs := summary.brought_in) is None:
+        return None
+    return f"Of the open bugs, this change brought in {len(bugs) or 'none'}."
+
+
 def _tallied(counts: Counter[str], most: int = 6) -> str:
     parts = [f"{name}: {number:,}" for name, number in counts.most_common(most)]
     return ", ".join(parts + ["…"] * (len(counts) > most))

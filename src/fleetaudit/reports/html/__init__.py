@@ -81,11 +81,11 @@ def _prose(text: str) -> Markup:
 
 def _news(summary: Summary) -> dict[str, str]:
     changes = summary.changes
-    if changes.since is None:  # in a first run, everything is new
-        return {}
-    return {each.id: "new" for each in changes.new} | {
-        each.id: "reopened" for each in changes.reopened
-    }
+    news = {each.id: "new" for each in summary.brought_in or ()}
+    if changes.since is not None:  # in a first run, everything is new
+        news |= {each.id: "new" for each in changes.new}
+        news |= {each.id: "reopened" for each in changes.reopened}
+    return news
 
 
 def _set_aside(finding: Finding) -> list[Vote]:
