@@ -171,7 +171,8 @@ def test_signoff(story, cli):
     assert signed["needs_a_real_run"] == ["F-bb01", "F-aa02"]
 
 
-def test_lenses(story, cli, own_home):
+def test_lenses(story, cli, own_home, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     (own_home.config / "tenants.yaml").write_text("id: tenants\nquestion: Do they mix?\n")
     (own_home.config / "fleetaudit.toml").write_text('lenses = ["tenants.yaml"]\n')
     invented = {"id": "odd-carts", "question": "Odd?", "axis": "free", "retire_after_reads": 1}
@@ -179,8 +180,8 @@ def test_lenses(story, cli, own_home):
     story.read(5, "odd-carts")
     story.save()
     table = cli("lenses")
-    assert re.search(r"domain +domain +built-in +1 +0 +2 +\$0.50 +\$0.25", table)
-    assert re.search(r"(?s)reentrancy-cancellation +specialist.*tenants +specialist +team", table)
+    assert re.search(r"domain +domain +1 +0 +2 +\$0.50 +\$0.25", table)
+    assert re.search(r"(?s)reentrancy-cancellation +specialist.*Your team's.*tenants", table)
     assert re.findall(r"(\S+): no confirmed bug", table) == ["odd-carts"]
     promoted = load_library({"odd.yaml": cli("lenses", "odd-carts").encode()})
     assert promoted.lenses["odd-carts"].question == "Odd?"
@@ -200,7 +201,7 @@ def test_verifiers(story, cli, own_home):
     assert "openai/judge correctness 3 1 1" in printed
     assert "openai/judge reproducibility 2 2 0" in printed
     assert "(reproducibility) 2 2 1" in printed
-    assert "small failed 2 of 9 8 of 9" in printed
+    assert "small failed 2 of 9 (95% interval 6% to 55%) 8 of 9" in printed
 
 
 def test_report(story, cli, tmp_path):

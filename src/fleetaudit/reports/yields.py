@@ -1,5 +1,7 @@
 """What each lens has yielded, and how each verifier has done."""
 
+from collections import defaultdict
+
 from fleetaudit.domain.rates import rate
 from fleetaudit.domain.text import count, one_line
 from fleetaudit.errors import UsageError
@@ -32,10 +34,12 @@ def print_lenses(lenses: dict[str, Lens], ledger: Ledger) -> None:
     yields = {name: LensYield(name) for name in lenses}
     yields |= {each.lens: each for each in figures.lens_yields(ledger)}
     screen = Screen()
-    screen.table(
-        ["Lens", "Axis", "From", "Reads", "Claims", "Bugs", "Cost", "Per bug"],
-        [_lens_row(lenses.get(name), each) for name, each in yields.items()],
-    )
+    by_source = defaultdict(list)
+    for name, each in yields.items():
+        by_source[_source(lenses.get(name))].append(_lens_row(lenses.get(name), each))
+    for source, rows in by_source.items():
+        screen.heading(source)
+        screen.table(["Lens", "Axis", "Reads", "Claims", "Bugs", "Cost", "Per bug"], rows)
     due = [
         lens
         for name, lens in lenses.items()
@@ -50,15 +54,14 @@ def print_lenses(lenses: dict[str, Lens], ledger: Ledger) -> None:
 
 def _source(lens: Lens | None) -> str:
     if lens is None:
-        return "elsewhere"
-    return lens.origin if lens.origin in (BUILT_IN, INVENTED) else "team"
+        return "From elsewhere"
+    return {BUILT_IN: "Built in", INVENTED: "Invented"}.get(lens.origin, "Your team's")
 
 
 def _lens_row(lens: Lens | None, found: LensYield) -> list[object]:
     return [
         found.lens,
         lens.axis if lens else "",
-        _source(lens),
         found.reads,
         found.candidates,
         found.confirmed,
