@@ -161,6 +161,17 @@ def test_work_that_fails_in_three_runs_is_blocked_until_waived(repository, fleet
     assert repository.audit(max_rounds=1).outcome is Outcome.STOPPED
 
 
+def test_blocked_work_is_tried_again_with_more_room_for_the_answer(repository, fleet):
+    repository.write({"cart.py": CART})
+    fleet.before = lambda asked: Text("", "length") if asked.schema == "FinderAnswer" else None
+    for _ in range(3):
+        summary = repository.audit(max_rounds=1, max_output_tokens=4000)
+    assert summary.blocked
+
+    fleet.before = lambda asked: None
+    assert not repository.audit(max_rounds=1, max_output_tokens=16_000).problems
+
+
 def test_a_small_budget_goes_on_breadth_and_the_next_run_goes_on(repository, fleet):
     repository.write(shards(8, lines=400))
     fleet.bugs = [Bug("PART =", "The part is wrong")]

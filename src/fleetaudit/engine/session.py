@@ -209,7 +209,7 @@ class Session:
             return False
         if work.key in self.log.waived:
             return work.has_fallback
-        if failure := self.log.blocked(work.key):
+        if failure := self.log.blocked(work.key, self.settings.max_output_tokens):
             self._note_problem(work, failure.reason)
         return failure is None
 
@@ -220,13 +220,16 @@ class Session:
         expected = isinstance(error, WorkFailure)
         reason = one_line(mask(str(error) if expected else repr(error)), 500)
         lasting = isinstance(error, WorkFailure) and error.lasting
+        room = self.settings.max_output_tokens
         self.journal.record(
-            ev.WorkFailed(key=work.key, work=work.name, reason=reason, lasting=lasting)
+            ev.WorkFailed(
+                key=work.key, work=work.name, reason=reason, lasting=lasting, max_output_tokens=room
+            )
         )
         self._note_problem(work, reason)
 
     def _note_problem(self, work: Work, reason: str) -> None:
-        blocked = self.log.blocked(work.key) is not None
+        blocked = self.log.blocked(work.key, self.settings.max_output_tokens) is not None
         self.problems[work.topic or work.key] = ev.Problem(
             key=work.key, work=work.name, reason=reason, blocked=blocked
         )

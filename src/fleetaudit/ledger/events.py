@@ -177,6 +177,7 @@ class WorkFailed(Event):
     reason: str
     lasting: bool
     """The answer was at fault, not the provider's availability."""
+    max_output_tokens: int = 0
 
 
 class Waived(Event):

@@ -58,9 +58,10 @@ class WorkLog:
         for entry in ledger.read(KINDS):
             self.apply(entry)
 
-    def blocked(self, key: str) -> ev.WorkFailed | None:
-        """The last failure, once the same work has failed in three runs."""
-        failures = list(self._strikes.get(key, {}).values())
+    def blocked(self, key: str, max_output_tokens: int) -> ev.WorkFailed | None:
+        """The last failure, once the same work has failed in three runs with this much room."""
+        strikes = self._strikes.get(key, {}).values()
+        failures = [each for each in strikes if each.max_output_tokens >= max_output_tokens]
         return failures[-1] if len(failures) >= STRIKES else None
 
     def depth(self, shard: str, digest: str) -> Depth:
