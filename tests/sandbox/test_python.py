@@ -189,6 +189,14 @@ def test_a_missing_dependency_is_not_run(run, project):
     assert run(MEAN).state is ReproState.not_run
 
 
+def test_syntax_that_this_python_lacks_is_not_run(run, project):
+    project.write({"newer.py": "match! value\n"})
+    assert run("import newer\n" + MEAN).state is ReproState.not_run
+    project.write({"shop.py": SHOP.replace("import absent_package", "import newer")})
+    late = calling("optional", {"input": 0, "expected": 3}, {"input": 1, "expected": 3})
+    assert run(late, "import newer").state is ReproState.not_run
+
+
 @pytest.mark.parametrize("symlinks", [True, False])
 def test_dependencies_come_from_the_venv_and_code_from_the_snapshot(project, symlinks):
     venv.create(project.live / ".venv", symlinks=symlinks)

@@ -13,8 +13,9 @@ class _Record(BaseModel):
 
 class Failure(_Record):
     text: str
-    # Whose fault: "dependency" is a package that is not installed, "sandbox" something it denies.
-    origin: Literal["project", "program", "dependency", "sandbox"]
+    # Whose fault: "dependency" is a package that is not installed, "runtime" syntax that it
+    # cannot read, and "sandbox" something that it denies.
+    origin: Literal["project", "program", "dependency", "runtime", "sandbox"]
 
 
 class Trial(_Record):
@@ -65,6 +66,8 @@ def _contrast(trial: Trial) -> str:
 def _failed(step: str, error: Failure) -> tuple[ReproState, str]:
     if error.origin == "dependency":
         return ReproState.not_run, f"A dependency of the project is not installed: {error.text}"
+    if error.origin == "runtime":
+        return ReproState.not_run, f"The runtime may be too old for the project: {error.text}"
     where = {
         "project": "in the project's code",
         "program": "in the program itself",

@@ -171,6 +171,8 @@ def failure(error: BaseException, tracer: Tracer) -> dict[str, str]:
             origin = "project"
     if is_missing_dependency(error, origin == "project"):
         origin = "dependency"
+    elif isinstance(error, SyntaxError) and tracer.project_file(error.filename or "<none>"):
+        origin = "runtime"
     elif is_denied(error):
         origin = "sandbox"
     below_harness = error.__traceback__ and error.__traceback__.tb_next
