@@ -18,7 +18,8 @@ from unittest.mock import patch
 from fleetaudit.agents.answers import FinderAnswer
 from fleetaudit.agents.conversation import Job, converse
 from fleetaudit.engine import agenda, finder, lifecycle, planning
-from fleetaudit.engine.session import Order, open_session
+from fleetaudit.engine.order import Order
+from fleetaudit.engine.session import open_session
 from fleetaudit.gateway.calls import Label
 from fleetaudit.gateway.routing import transport_for
 from fleetaudit.launch.run import carry_out

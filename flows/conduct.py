@@ -16,7 +16,8 @@ from prefect.states import Cancelled, Failed
 from fleetaudit.domain.terms import Subject
 from fleetaudit.domain.text import one_line
 from fleetaudit.engine import lifecycle
-from fleetaudit.engine.session import Order, Session, current
+from fleetaudit.engine.order import Order
+from fleetaudit.engine.session import Session, current
 from fleetaudit.errors import UsageError
 from fleetaudit.gateway.wire import load_litellm
 from fleetaudit.settings import Settings

@@ -44,7 +44,7 @@ async def vote(work: judging.Ballot, check: Handle[Check], after: list[Done]) ->
 
 async def judge(check: Handle[Check], statement: Statement, after: list[Done]) -> list[Done]:
     """What still holds from an earlier check makes no task."""
-    may_try = check.value.session.may_try
+    may_try = check.value.session.attempts.may_try
     if (work := judging.examination(check.value, statement)) and may_try(work):
         after = [await attempt(examine, work, check, after)]
     ballots = filter(may_try, judging.ballots(check.value, statement))

@@ -10,7 +10,8 @@ from prefect.client.schemas.objects import State, TaskRun
 from prefect.states import Completed
 from prefect.utilities.annotations import quote
 
-from fleetaudit.engine.session import Work, current
+from fleetaudit.engine.session import current
+from fleetaudit.engine.work import Work
 from fleetaudit.errors import UsageError
 from fleetaudit.gateway.calls import Stopped, WorkFailure
 
@@ -76,16 +77,17 @@ async def unless_stopped(work: Awaitable[object]) -> Done | State[Any]:
 async def attempt(task: Task[..., Any], work: Work, *arguments: object) -> Done:
     """Run an agent. A failure is recorded as failed work, and the round goes on without it."""
     session = current.get()
-    session.tried.add(work.key)
+    session.attempts.tried.add(work.key)
     if session.gateway.closed:
         return Handle(None)
     state: State[Any] = await task(quote(work), *arguments, return_state=True)
     result = await state.aresult(raise_on_failure=False)
     if isinstance(result, Handle):
         if state.name != "Postponed":
-            session.succeed(work)
+            session.attempts.succeed(work)
         return result
-    session.fail(work, result if isinstance(result, BaseException) else RuntimeError(state.message))
+    error = result if isinstance(result, BaseException) else RuntimeError(state.message)
+    session.attempts.fail(work, error)
     return Handle(None)
 
 

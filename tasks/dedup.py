@@ -6,7 +6,8 @@ from prefect import State
 
 from fleetaudit.engine import dedup as merging
 from fleetaudit.engine.grounding import Grounded
-from fleetaudit.engine.session import Work, current
+from fleetaudit.engine.session import current
+from fleetaudit.engine.work import Work
 from fleetaudit.tasks.common import Done, Handle, agent, unless_stopped
 
 

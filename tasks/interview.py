@@ -6,7 +6,8 @@ from typing import Any
 from prefect import State
 
 from fleetaudit.domain.text import digest
-from fleetaudit.engine.session import Work, current
+from fleetaudit.engine.session import current
+from fleetaudit.engine.work import Work
 from fleetaudit.errors import UsageError
 from fleetaudit.gateway.models import Model
 from fleetaudit.interview.exam import Exam, decided_items, exam_for, rates

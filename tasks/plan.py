@@ -8,7 +8,8 @@ from prefect import State
 from fleetaudit.domain.text import count
 from fleetaudit.engine import agenda, planning
 from fleetaudit.engine.agenda import Batch
-from fleetaudit.engine.session import Progress, Work, current
+from fleetaudit.engine.session import Progress, current
+from fleetaudit.engine.work import Work
 from fleetaudit.tasks.common import Done, Handle, agent, attempt, step, unless_stopped
 
 log = logging.getLogger(__name__)

@@ -20,7 +20,8 @@ async def vote(work: Ballot, crowded: bool, after: list[Done]) -> Done | State[A
 async def vote_on(finding: Finding, crowded: bool, after: list[Done]) -> list[Done]:
     """Ask only the questions that can still change the result."""
     session = current.get()
-    while ballots := list(filter(session.may_try, voting.settle(session, finding))):
-        session.tried.update(ballot.key for ballot in ballots)  # before another shard can ask too
+    attempts = session.attempts
+    while ballots := list(filter(attempts.may_try, voting.settle(session, finding))):
+        attempts.tried.update(each.key for each in ballots)  # before another shard can ask too
         after = await asyncio.gather(*(attempt(vote, each, crowded, after) for each in ballots))
     return after

@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fleetaudit.engine.session import Order
+from fleetaudit.engine.order import Order
 from fleetaudit.launch.run import carry_out
 from tests.provider import Tools
 

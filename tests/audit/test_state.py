@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from fleetaudit.domain.terms import Outcome
-from fleetaudit.engine.session import Order
+from fleetaudit.engine.order import Order
 from fleetaudit.errors import UsageError
 from fleetaudit.launch.run import carry_out
 from fleetaudit.ledger import events as ev

@@ -14,7 +14,8 @@ from fleetaudit.domain.findings import Vote
 from fleetaudit.domain.text import digest
 from fleetaudit.engine import lifecycle
 from fleetaudit.engine.codebase import Codebase
-from fleetaudit.engine.session import Session, Work
+from fleetaudit.engine.session import Session
+from fleetaudit.engine.work import Work
 from fleetaudit.errors import UsageError
 from fleetaudit.ledger import events as ev
 
@@ -66,7 +67,7 @@ class Check:
     def next_splitting(self) -> Splitting | None:
         work = self._splitting(self.claims)
         due = self.claims is None or self.requirements is None
-        return work if due and self.session.may_try(work) else None
+        return work if due and self.session.attempts.may_try(work) else None
 
     async def split(self, work: Splitting) -> None:
         session, last = self.session, self.last

@@ -17,7 +17,7 @@ from fleetaudit.domain.text import digest
 from fleetaudit.engine.basis import basis_of, holds
 from fleetaudit.engine.codebase import Codebase
 from fleetaudit.engine.grounding import check_citations
-from fleetaudit.engine.session import Work
+from fleetaudit.engine.work import Work
 from fleetaudit.gateway.calls import Label
 from fleetaudit.gateway.models import Model
 from fleetaudit.ledger import events as ev

@@ -9,7 +9,7 @@ from fleetaudit.cli.model_options import MODEL_FLAGS, SCOPE_FLAGS, Flags, with_f
 from fleetaudit.errors import UsageError
 
 if TYPE_CHECKING:
-    from fleetaudit.engine.session import Order
+    from fleetaudit.engine.order import Order
     from fleetaudit.reports.summary import Summary
 
 commands = typer.Typer()
@@ -48,7 +48,7 @@ def run(
     The status is 0 if no bug is open, 1 if one is, 2 for wrong usage or set-up, and 3 if the audit
     is incomplete.
     """
-    from fleetaudit.engine.session import Order
+    from fleetaudit.engine.order import Order
     from fleetaudit.launch.run import carry_out
 
     if new_only and not since:
@@ -62,7 +62,8 @@ def run(
 def plan(flags: Flags, target: Target = ".", since: Since = None, as_json: AsJson = False) -> None:
     """Say what a run would read, send and cost. Calls no model."""
     from fleetaudit.engine.forecast import forecast
-    from fleetaudit.engine.session import Order, open_session
+    from fleetaudit.engine.order import Order
+    from fleetaudit.engine.session import open_session
     from fleetaudit.reports import forecast as report
     from fleetaudit.reports.json_report import json_text
 
@@ -85,7 +86,7 @@ def verify(
 ) -> None:
     """Put a noted finding, or findings from elsewhere, through votes and reproduction."""
     from fleetaudit.engine import requests
-    from fleetaudit.engine.session import Order
+    from fleetaudit.engine.order import Order
     from fleetaudit.launch.run import carry_out
 
     order = Order.of(project, flags, "verify")
@@ -105,7 +106,7 @@ def verify(
 @with_flags(MODEL_FLAGS)
 def reverify(flags: Flags, project: Project = ".", as_json: AsJson = False) -> None:
     """Check the fixes of open bugs, and sweep them for regressions."""
-    from fleetaudit.engine.session import Order
+    from fleetaudit.engine.order import Order
     from fleetaudit.launch.run import carry_out
 
     order = Order.of(project, flags, "reverify")

@@ -62,7 +62,7 @@ def claims(
     from fleetaudit.claims import assignment, report
     from fleetaudit.claims.gates import Gate, Payload
     from fleetaudit.claims.review import EXIT_STATUS, load_review
-    from fleetaudit.engine.session import Order
+    from fleetaudit.engine.order import Order
     from fleetaudit.launch.run import carry_out
     from fleetaudit.reports.json_report import json_text
     from fleetaudit.reports.screen import Screen
@@ -104,7 +104,7 @@ def docs(flags: Flags, target: Target = ".", as_json: AsJson = False) -> None:
 
     The status is as for run. To work on the findings, begin any command with `fleetaudit --docs`.
     """
-    from fleetaudit.engine.session import Order
+    from fleetaudit.engine.order import Order
     from fleetaudit.launch.run import carry_out
 
     order = Order.of(target, flags).about(Subject.DOCS)

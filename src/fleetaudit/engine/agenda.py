@@ -11,7 +11,8 @@ from fleetaudit.domain.text import digest
 from fleetaudit.engine import readings, voting
 from fleetaudit.engine.readings import FIRST_FREE_ROUND, FOLLOW_UP, Reading
 from fleetaudit.engine.reverify import Recheck, recheck_due
-from fleetaudit.engine.session import Session, Work
+from fleetaudit.engine.session import Session
+from fleetaudit.engine.work import Work
 from fleetaudit.ledger.worklog import Candidate
 from fleetaudit.library import Axis
 from fleetaudit.snapshot.history import recent_changes
@@ -70,11 +71,12 @@ def next_round(session: Session) -> int | None:
 
 def needs_invention(session: Session, number: int) -> bool:
     lacking = any(lacks_lenses(session, shard, number) for shard in session.scope)
-    return lacking and session.may_try(invention(number))
+    return lacking and session.attempts.may_try(invention(number))
 
 
 def batches(session: Session, number: int) -> list[Batch]:
     """The round's work that may still be tried, the most pressing shard first."""
+    may_try = session.attempts.may_try
     by_shard = {shard.id: Batch(shard.id, shard.name) for shard in session.scope}
     busy = set()
 
@@ -85,15 +87,15 @@ def batches(session: Session, number: int) -> list[Batch]:
         return by_shard[shard_id]
 
     due = [each for shard in session.scope for each in pending(session, shard, number)]
-    for reading in filter(session.may_try, due + pending_sweeps(session, number)):
+    for reading in filter(may_try, due + pending_sweeps(session, number)):
         batch(reading.shard.id).readings.append(reading)
     if number == FOLLOW_UP:
         for shard_id, candidates in loose_candidates(session).items():
-            if session.may_try(merging(session, candidates)):
+            if may_try(merging(session, candidates)):
                 batch(shard_id)
         for finding in session.book:
             needed = voting.settle(session, finding)  # free, so a new branch's backlog gets it too
-            if needed and in_scope(session, finding) and any(map(session.may_try, needed)):
+            if needed and in_scope(session, finding) and any(map(may_try, needed)):
                 shard = session.code.shard_at(finding.place.file, finding.place.line)
                 batch(shard.id if shard else "").findings.append(finding.id)
     return [each for shard_id, each in by_shard.items() if shard_id in busy]
@@ -124,19 +126,20 @@ def note_sorted(session: Session, batch: Batch, candidates: list[Candidate]) -> 
     """After dedup: its findings are up for votes, and what it failed on waits for the next run."""
     batch.findings += filter(None, (session.log.became.get(each.id) for each in candidates))
     if left := [each for each in candidates if each.id in session.log.candidates]:
-        session.tried.add(merging(session, left).key)
+        session.attempts.tried.add(merging(session, left).key)
 
 
 def ballots(session: Session, batch: Batch) -> list[Finding]:
     """The batch's findings that need votes, HIGH first."""
     findings = (session.book[each] for each in dict.fromkeys(batch.findings))
-    due = [each for each in findings if any(map(session.may_try, voting.settle(session, each)))]
+    may_try = session.attempts.may_try
+    due = [each for each in findings if any(map(may_try, voting.settle(session, each)))]
     return sorted(due, key=lambda finding: -finding.claim.severity.weight)
 
 
 def rechecks(session: Session) -> list[Recheck]:
     due = (recheck_due(session, each) for each in session.book.ranked() if in_scope(session, each))
-    return [work for work in due if work and session.may_try(work)]
+    return [work for work in due if work and session.attempts.may_try(work)]
 
 
 def in_scope(session: Session, finding: Finding) -> bool:
@@ -175,6 +178,6 @@ def choose_scope(session: Session) -> list[Shard]:
 def _first_unfinished(session: Session, shard: Shard, numbers: range) -> int:
     for number in numbers:
         due = pending(session, shard, number)
-        if any(map(session.may_try, due)) or lacks_lenses(session, shard, number):
+        if any(map(session.attempts.may_try, due)) or lacks_lenses(session, shard, number):
             return number
     return 0

@@ -13,8 +13,9 @@ from fleetaudit.domain.findings import Claim, Finding, Place
 from fleetaudit.domain.terms import Severity, Status
 from fleetaudit.domain.text import digest, squeezed
 from fleetaudit.engine.grounding import Grounded, ground
-from fleetaudit.engine.session import Session, Work
+from fleetaudit.engine.session import Session
 from fleetaudit.engine.tracking import DISTINCTIVE
+from fleetaudit.engine.work import Work
 from fleetaudit.gateway.calls import Label, Stopped, WorkFailure
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.worklog import Candidate

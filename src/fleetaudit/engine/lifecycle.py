@@ -83,7 +83,7 @@ def finish(session: Session, *, failure: str = "", pause: str = "") -> ev.RunFin
     """`failure` says why the run was broken off, and `pause` why it ends early by plan."""
     gateway, shards = session.gateway, coverage(session)
     loose = _loose_ends(session)
-    problems = tuple(session.problems.values())
+    problems = tuple(session.attempts.problems.values())
     if failure := failure or gateway.halted:
         outcome, reason = Outcome.INCOMPLETE, failure
     elif problems:

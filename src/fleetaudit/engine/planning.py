@@ -12,7 +12,8 @@ from fleetaudit.agents.view import spelled
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.text import digest, one_line
 from fleetaudit.engine import agenda
-from fleetaudit.engine.session import Session, Work
+from fleetaudit.engine.session import Session
+from fleetaudit.engine.work import Work
 from fleetaudit.gateway.calls import Label
 from fleetaudit.ledger import events as ev
 from fleetaudit.library import MAX_PATTERN_INSTRUCTIONS, Axis, Lens, compile_pattern
@@ -39,7 +40,7 @@ def needs_areas(session: Session, number: int) -> bool:
     """They are named once, and again when the repository has doubled."""
     named, files = session.log.areas, len(session.code.snapshot.audited)
     due = session.of_code and number == 1 and (not named or files > 2 * named.files + 10)
-    return due and session.may_try(NAMING)
+    return due and session.attempts.may_try(NAMING)
 
 
 async def name_areas(session: Session) -> None:

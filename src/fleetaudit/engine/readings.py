@@ -7,8 +7,9 @@ from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Status
 from fleetaudit.domain.text import digest
 from fleetaudit.engine.changes import Changes, by_file
-from fleetaudit.engine.session import Session, Work
+from fleetaudit.engine.session import Session
 from fleetaudit.engine.voting import stated
+from fleetaudit.engine.work import Work
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.worklog import Depth
 from fleetaudit.library import Axis, Lens

@@ -14,8 +14,9 @@ from fleetaudit.domain.text import digest, one_line
 from fleetaudit.engine.basis import basis_of, holds, same_code
 from fleetaudit.engine.changes import Changes
 from fleetaudit.engine.grounding import check_citations
-from fleetaudit.engine.session import Session, Work
+from fleetaudit.engine.session import Session
 from fleetaudit.engine.voting import bench_for, stated
+from fleetaudit.engine.work import Work
 from fleetaudit.gateway.calls import Label, Reuse
 from fleetaudit.ledger import events as ev
 from fleetaudit.sandbox.result import Reproduction, ReproState

@@ -4,10 +4,10 @@ import asyncio
 import gc
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -17,28 +17,24 @@ from filelock import FileLock, Timeout
 
 from fleetaudit.agents.conversation import prompt
 from fleetaudit.domain.terms import Subject
-from fleetaudit.domain.text import one_line
 from fleetaudit.engine import inputs
 from fleetaudit.engine.changes import Changes
 from fleetaudit.engine.codebase import Codebase
+from fleetaudit.engine.order import Order
 from fleetaudit.engine.since import base_commit, changes_since
+from fleetaudit.engine.work import Attempts
 from fleetaudit.errors import UsageError
-from fleetaudit.gateway.calls import Transport, WorkFailure
 from fleetaudit.gateway.client import Gateway
 from fleetaudit.gateway.models import VENDORS, Tokens, choose, context_of, has_key
 from fleetaudit.gateway.routing import transport_for
-from fleetaudit.home import Home
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.book import FindingBook
 from fleetaudit.ledger.journal import DryJournal, Journal
 from fleetaudit.ledger.worklog import WorkLog
 from fleetaudit.library import library_in
 from fleetaudit.sandbox.reproduce import Reproducer
-from fleetaudit.settings import Settings, load_settings
 from fleetaudit.snapshot.history import main_ai_vendor
-from fleetaudit.snapshot.masking import mask
 from fleetaudit.snapshot.model import Snapshot
-from fleetaudit.snapshot.project import is_url
 from fleetaudit.snapshot.shards import Layout, Shard, cut
 from fleetaudit.snapshot.store import require_auditable
 from fleetaudit.workspace import Workspace, new_run_id
@@ -48,46 +44,6 @@ OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the usual 700, collecting slows the s
 log = logging.getLogger(__name__)
 current: ContextVar["Session"] = ContextVar("session")
 """Tasks find their run here: as a parameter, Prefect would walk all of it on every call."""
-
-
-@dataclass(frozen=True)
-class Order:
-    """What was asked for. `command` is run, verify, reverify or plan."""
-
-    workspace: Workspace
-    settings: Settings
-    command: str = "run"
-    since: str | None = None
-    replay: Transport | None = None
-    url: str = field(default="", repr=False)
-    """Where the checkout was fetched from, with any credentials."""
-
-    @classmethod
-    def of(
-        cls,
-        target: str,
-        flags: Mapping[str, object],
-        command: str = "run",
-        since: str | None = None,
-    ) -> "Order":
-        settings = load_settings(Home.find(), **flags)
-        url = target if is_url(target) else ""
-        return cls(Workspace.find(target, fetch=True), settings, command, since, url=url)
-
-    def about(self, subject: Subject) -> "Order":
-        return replace(self, workspace=replace(self.workspace, subject=subject))
-
-
-@dataclass(frozen=True, eq=False)
-class Work:
-    """One thing that a model is asked. Its key is the same from run to run."""
-
-    key: str
-    name: str
-    has_fallback: bool = field(default=False, kw_only=True)
-    """Once waived, it is done without a model."""
-    topic: str = field(default="", kw_only=True)
-    """Later work on a topic takes in all that earlier work on it left undone."""
 
 
 @dataclass
@@ -182,8 +138,7 @@ class Session:
         self.reproducer = cache(self._new_reproducer)
         self.scope: list[Shard] = []
         """The shards that this run may read, the most pressing first."""
-        self.tried: set[str] = set()
-        self.problems: dict[str, ev.Problem] = {}
+        self.attempts = Attempts(self.journal, self.log, self.settings.max_output_tokens)
         self.running = False
         """Its start is in the ledger, and its end is not."""
 
@@ -202,37 +157,6 @@ class Session:
 
     def prompt(self, role: str) -> str:
         return prompt(f"{self.workspace.subject.folder}/{role}")
-
-    def may_try(self, work: Work) -> bool:
-        """Not yet tried in this run, and not given up on."""
-        if work.key in self.tried:
-            return False
-        if work.key in self.log.waived:
-            return work.has_fallback
-        if failure := self.log.blocked(work.key, self.settings.max_output_tokens):
-            self._note_problem(work, failure.reason)
-        return failure is None
-
-    def succeed(self, work: Work) -> None:
-        self.problems.pop(work.topic or work.key, None)
-
-    def fail(self, work: Work, error: BaseException) -> None:
-        expected = isinstance(error, WorkFailure)
-        reason = one_line(mask(str(error) if expected else repr(error)), 500)
-        lasting = isinstance(error, WorkFailure) and error.lasting
-        room = self.settings.max_output_tokens
-        self.journal.record(
-            ev.WorkFailed(
-                key=work.key, work=work.name, reason=reason, lasting=lasting, max_output_tokens=room
-            )
-        )
-        self._note_problem(work, reason)
-
-    def _note_problem(self, work: Work, reason: str) -> None:
-        blocked = self.log.blocked(work.key, self.settings.max_output_tokens) is not None
-        self.problems[work.topic or work.key] = ev.Problem(
-            key=work.key, work=work.name, reason=reason, blocked=blocked
-        )
 
     @asynccontextmanager
     async def files_held(self, paths: Iterable[str]) -> AsyncIterator[None]:

@@ -16,7 +16,8 @@ from fleetaudit.domain.text import digest, one_line
 from fleetaudit.engine.basis import basis_of, holds
 from fleetaudit.engine.codebase import Codebase
 from fleetaudit.engine.grounding import check_citations
-from fleetaudit.engine.session import Session, Work
+from fleetaudit.engine.session import Session
+from fleetaudit.engine.work import Work
 from fleetaudit.gateway.calls import Label, Reuse
 from fleetaudit.gateway.models import Model
 from fleetaudit.ledger import events as ev

@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-from fleetaudit.engine.session import Order
+from fleetaudit.engine.order import Order
 from fleetaudit.errors import UsageError
 from fleetaudit.launch.run import carry_out
 from fleetaudit.reports.json_report import as_json

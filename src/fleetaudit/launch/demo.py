@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fleetaudit.demo.replay import RECORDING, Replay
 from fleetaudit.domain.terms import Outcome, Status
-from fleetaudit.engine.session import Order
+from fleetaudit.engine.order import Order
 from fleetaudit.home import Home
 from fleetaudit.launch.run import carry_out
 from fleetaudit.launch.runtime import prefect_runtime

@@ -10,7 +10,8 @@ from typing import Any
 
 from fleetaudit.domain.terms import Subject
 from fleetaudit.engine import agenda, lifecycle
-from fleetaudit.engine.session import Order, Session, open_session
+from fleetaudit.engine.order import Order
+from fleetaudit.engine.session import Session, open_session
 from fleetaudit.errors import UsageError
 from fleetaudit.gateway.wire import load_litellm
 from fleetaudit.launch.runtime import configured_server, prefect_runtime
@@ -38,7 +39,7 @@ def carry_out(
             with prefect_runtime(order.workspace.home, meanwhile=meanwhile):
                 _run_flow(session, pause_for_fixes)
         gateway = session.gateway
-        if gateway.halted and not gateway.answered and not session.problems:
+        if gateway.halted and not gateway.answered and not session.attempts.problems:
             raise UsageError(gateway.halted)
         return load_summary(order.workspace)
 
