@@ -1,9 +1,14 @@
 """What a branch has changed since it left another: the scope of `--since`."""
 
+import re
 from pathlib import Path
 
+from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.text import squeezed
 from fleetaudit.engine.changes import Changes
+from fleetaudit.engine.codebase import Codebase, symbol_at
 from fleetaudit.errors import UsageError
+from fleetaudit.ledger.book import FindingBook
 from fleetaudit.snapshot import git
 from fleetaudit.snapshot.model import Snapshot
 from fleetaudit.snapshot.reading import text_of
@@ -36,3 +41,33 @@ def changes_since(root: Path, base: str, snapshot: Snapshot) -> Changes:
     deleted = {file.path for file in old.audited} - audited  # never a key file or a test
     unchanged = set(map(git.spelled, in_base - edited))
     return Changes(old, snapshot, (audited - unchanged) | deleted)
+
+
+def brought_in(since: Changes, code: Codebase, book: FindingBook) -> list[str]:
+    """Findings on a line that the change wrote, or that it broke in the code around or a caller."""
+    touched = {(path, line) for path in since.paths for line in since.touched(path)}
+    names = {code.symbol_at(*at).rpartition(".")[2] for at in touched} - {""}
+    regions = {code.region(*at) for at in touched}
+    added = {(path, line) for path in since.paths for line in since.added(path)}
+    before = {
+        (symbol_at(since.old, path, number), squeezed(line))
+        for path in since.old.files
+        for number, line in enumerate(since.old.lines(path), 1)
+    }
+
+    def is_new(finding: Finding) -> bool:
+        place = finding.place
+        if not place.text or place.gone or not code.audits(place.file):
+            return False
+        at, region = (place.file, place.line), code.region(place.file, place.line)
+        if at in added:
+            # `text` is the line as first cited, which another branch may have edited long ago.
+            seen = finding.sightings.items()
+            older = any(at[0] != book.branch and not each.intact for at, each in seen)
+            is_ours = place.intact or not older
+            return is_ours and (place.symbol, squeezed(place.text)) not in before
+        calls_it = names & set(re.findall(r"\w+", code.text(region)))
+        broken = finding.lenses[0] == "regression" and bool(region in regions or calls_it)
+        return broken or at in touched
+
+    return [finding.id for finding in book if is_new(finding)]
