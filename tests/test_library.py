@@ -1,14 +1,8 @@
 import pytest
 
 from fleetaudit.errors import UsageError
-from fleetaudit.library import (
-    BUILT_IN,
-    MAX_PATTERNS,
-    MAX_TREE_LENS_BYTES,
-    MAX_TREE_LENSES,
-    Lens,
-    load_library,
-)
+from fleetaudit.library import BUILT_IN, MAX_PATTERNS, Lens
+from fleetaudit.library_files import MAX_TREE_LENS_BYTES, MAX_TREE_LENSES, load_library
 
 LIBRARY = load_library()
 LENSES = LIBRARY.lenses

@@ -11,7 +11,7 @@ from fleetaudit.cli.main import main
 from fleetaudit.domain.findings import Basis, FixCheck
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.store import Ledger
-from fleetaudit.library import load_library
+from fleetaudit.library_files import load_library
 from fleetaudit.sandbox.confine import sandbox_problem
 from tests.ledger.story import PRICES, SHOWN, Story, vote
 

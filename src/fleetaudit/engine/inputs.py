@@ -7,7 +7,8 @@ from pathlib import Path
 
 from fleetaudit.domain.text import one_line
 from fleetaudit.errors import UsageError
-from fleetaudit.library import Library, load_library
+from fleetaudit.library import Library
+from fleetaudit.library_files import load_library
 from fleetaudit.sandbox.runtimes import Runtime, load_runtimes
 from fleetaudit.settings import FILE_NAME, Settings, TreeSettings, read_toml, validated
 from fleetaudit.snapshot import git

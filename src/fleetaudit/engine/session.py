@@ -31,7 +31,7 @@ from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.book import FindingBook
 from fleetaudit.ledger.journal import DryJournal, Journal
 from fleetaudit.ledger.worklog import WorkLog
-from fleetaudit.library import library_in
+from fleetaudit.library_files import library_in
 from fleetaudit.sandbox.reproduce import Reproducer
 from fleetaudit.snapshot.history import main_ai_vendor
 from fleetaudit.snapshot.model import Snapshot
