@@ -3,8 +3,7 @@
 import logging
 
 from fleetaudit.domain.text import one_line
-from fleetaudit.engine.dedup import ground_all
-from fleetaudit.engine.grounding import Grounded
+from fleetaudit.engine.grounding import Grounded, ground_all
 from fleetaudit.engine.session import current
 from fleetaudit.ledger.worklog import Candidate
 from fleetaudit.tasks.common import Done, Handle, step
@@ -16,7 +15,8 @@ log = logging.getLogger(__name__)
 async def ground(
     shard: str, candidates: Handle[list[Candidate]], readings: list[Done]
 ) -> Handle[list[Grounded]]:
-    grounded = await ground_all(current.get(), candidates.value)
+    session = current.get()
+    grounded = await ground_all(session.code, session.workspace.checkout, candidates.value)
     failed = [each for each in grounded if each.problem]
     for each in failed:
         log.info("Ungrounded, as %s: %s", each.problem, one_line(each.candidate.claim.title, 200))

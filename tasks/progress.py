@@ -8,7 +8,7 @@ import httpx
 from prefect.artifacts import acreate_progress_artifact, aupdate_progress_artifact
 
 from fleetaudit.domain.text import count
-from fleetaudit.engine.readings import axis_of
+from fleetaudit.engine.readings import title_of
 from fleetaudit.engine.session import Session
 from fleetaudit.tasks.artifacts import key_of
 
@@ -43,10 +43,9 @@ def _progress(session: Session) -> tuple[float, str]:
     progress = session.progress
     if (number := progress.round) is None:
         return 0, "Starting."
-    title = f"Round {number} ({axis_of(number)})" if number else "Follow-up"
     read = f"{progress.done:,} of {count(progress.total, 'reading')}"
     percent = min(100, 100 * progress.done // max(progress.total, 1))
-    return percent, f"{title}: {read}. {_tally(session)}"
+    return percent, f"{title_of(number)}: {read}. {_tally(session)}"
 
 
 def _tally(session: Session) -> str:

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from fleetaudit.fixes.parse_gate import can_parse, new_parse_errors
+from fleetaudit.fixes.parse_gate import new_parse_errors
 
 
 @pytest.fixture
@@ -184,8 +184,6 @@ def test_a_name_may_be_repeated_on_purpose(no_programs, path, text):
     assert new_parse_errors(path, "", text + "\n") == []
 
 
-def test_an_unknown_language_can_be_told_from_a_pass():
+def test_a_language_is_known_by_its_suffix_or_its_first_line():
     assert new_parse_errors("a.lua", "", "end end") == []
-    assert not can_parse("a.lua", "end end")
-    assert can_parse("tool", "#!/usr/bin/env python\n")
     assert new_parse_errors("tool", "", "#!/usr/bin/env python\n(\n")

@@ -1,8 +1,6 @@
 """Turn grounded claims into findings: one for each defect and place, joined into families."""
 
-import asyncio
 import json
-import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,23 +8,21 @@ from dataclasses import dataclass
 from fleetaudit.agents.answers import MergerAnswer
 from fleetaudit.agents.conversation import Job, converse, prompt
 from fleetaudit.domain.findings import Claim, Finding, Place
-from fleetaudit.domain.terms import Severity, Status
+from fleetaudit.domain.terms import Status
 from fleetaudit.domain.text import digest, squeezed
-from fleetaudit.engine.grounding import Grounded, ground
+from fleetaudit.engine.grounding import Grounded
 from fleetaudit.engine.session import Session
 from fleetaudit.engine.tracking import DISTINCTIVE
 from fleetaudit.engine.work import Work
 from fleetaudit.gateway.calls import Label, Stopped, WorkFailure
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.worklog import Candidate
-from fleetaudit.snapshot.history import author_of
 
 NEARBY_LINES = 15
 OTHERS_SHOWN = 40
 NEW_PER_CALL = 40
 IMPORTED = "imported"
 """The lens of findings from elsewhere, which are voted on whatever their severity."""
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,17 +32,6 @@ class Report:
     name: str
     claim: Claim
     place: Place
-
-
-async def ground_all(session: Session, candidates: Sequence[Candidate]) -> list[Grounded]:
-    checkout, grounded = session.workspace.checkout, []
-    for candidate in candidates:
-        place, problem = ground(session.code, candidate.claim)
-        author = None
-        if checkout.commit and not problem and candidate.claim.severity is not Severity.LOW:
-            author = await asyncio.to_thread(author_of, checkout.root, place.file, place.line)
-        grounded.append(Grounded(candidate, place, problem, author))
-    return grounded
 
 
 async def dedup(session: Session, work: Work, grounded: Sequence[Grounded]) -> None:

@@ -1,5 +1,6 @@
 """Check what a model quotes against the snapshot. No model is involved."""
 
+import asyncio
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -9,10 +10,13 @@ from itertools import accumulate
 from fleetaudit.agents.answers import Cited
 from fleetaudit.agents.conversation import BadAnswer
 from fleetaudit.domain.findings import Citation, Claim, Place
+from fleetaudit.domain.terms import Severity
 from fleetaudit.domain.text import one_line, squeezed
 from fleetaudit.engine.codebase import Codebase
 from fleetaudit.ledger.worklog import Candidate
+from fleetaudit.snapshot.history import author_of
 from fleetaudit.snapshot.masking import MASK
+from fleetaudit.snapshot.project import Checkout
 
 SHORTEST_MOVED_QUOTE = 4
 
@@ -24,6 +28,19 @@ class Grounded:
     problem: str = ""
     """Why the claim is ungrounded, if it is."""
     author: str | None = None
+
+
+async def ground_all(
+    code: Codebase, checkout: Checkout, candidates: Iterable[Candidate]
+) -> list[Grounded]:
+    grounded = []
+    for candidate in candidates:
+        place, problem = ground(code, candidate.claim)
+        author = None
+        if checkout.commit and not problem and candidate.claim.severity is not Severity.LOW:
+            author = await asyncio.to_thread(author_of, checkout.root, place.file, place.line)
+        grounded.append(Grounded(candidate, place, problem, author))
+    return grounded
 
 
 def ground(code: Codebase, claim: Claim) -> tuple[Place, str]:
@@ -81,8 +98,9 @@ def check_citations(code: Codebase, citations: Iterable[Cited]) -> tuple[Citatio
 
 def _bare(quote: str) -> str:
     """Without the line numbers or the Markdown that models leave on."""
-    fenced = re.fullmatch(r"\s*```\w*\n(.*)```\s*|\s*`([^`]*)`\s*", quote, re.S)
-    return re.sub(r"(?m)^\s*\d+\|", "", fenced[1] or fenced[2] or "" if fenced else quote)
+    if fenced := re.fullmatch(r"\s*```\w*\n(.*)```\s*|\s*`([^`]*)`\s*", quote, re.S):
+        quote = fenced[1] or fenced[2] or ""
+    return re.sub(r"(?m)^\s*\d+\|", "", quote)
 
 
 def _spans(code: Codebase, path: str, quote: str) -> list[range]:

@@ -42,6 +42,10 @@ def axis_of(number: int) -> str:
     return list(Axis)[min(number, FIRST_FREE_ROUND) - 1] if number else "follow-up"
 
 
+def title_of(number: int) -> str:
+    return f"Round {number} ({axis_of(number)})" if number else "Follow-up"
+
+
 def horizon(session: Session, shard: Shard) -> int:
     """The last round that this shard is to be read in, as things stand."""
     if not session.of_code:
@@ -125,18 +129,12 @@ def wording(session: Session, lens: Lens) -> str:
 
 
 def _lenses(session: Session, number: int) -> list[Lens]:
-    lenses, axis = session.library.lenses.values(), axis_of(number)
-    fixed = [lens for lens in lenses if lens.axis == axis and not lens.scheduled]
-    invented = (Lens(**fields) for fields in session.log.invented.get(number, ()))
-    kept = [lens for lens in invented if lens.id not in session.library.lenses]
-    return (fixed if number <= FIRST_FREE_ROUND else []) + kept + _promoted(session, number)
-
-
-def _promoted(session: Session, number: int) -> list[Lens]:
-    """A later round's lens that became a file stands in that round too, so that it is not empty."""
-    ids = [fields["id"] for fields in session.log.invented.get(number, ())]
-    known = session.library.lenses
-    return [known[each] for each in ids if each in known and number > FIRST_FREE_ROUND]
+    known, axis = session.library.lenses, axis_of(number)
+    invented = [Lens(**fields) for fields in session.log.invented.get(number, ())]
+    if number > FIRST_FREE_ROUND:  # one that became a file stays here too, or the round is empty
+        return [known.get(lens.id, lens) for lens in invented]
+    fixed = [lens for lens in known.values() if lens.axis == axis and not lens.scheduled]
+    return fixed + [lens for lens in invented if lens.id not in known]
 
 
 def _reading(session: Session, number: int, shard: Shard, lens: Lens) -> Reading:

@@ -23,7 +23,8 @@ from fleetaudit.workspace import Workspace
 class Request:
     claims: Sequence[Claim] = ()
     finding: str = ""
-    _candidates: list[str] = field(default_factory=list)
+    _session: Session = field(init=False)
+    _candidates: list[str] = field(init=False)
 
     def submit(self, session: Session) -> None:
         self._session = session

@@ -168,8 +168,7 @@ class Session:
 
     def _cut(self, snapshot: Snapshot) -> list[Shard]:
         entry = self.workspace.ledger.latest(ev.LayoutStored)
-        stored = entry.event if entry else None
-        previous = Layout(**stored.layout) if isinstance(stored, ev.LayoutStored) else None
+        previous = Layout(**entry.event.layout) if entry else None
         contexts = filter(None, map(context_of, [] if self.order.replay else self.roster.models))
         size = min([self.settings.shard_tokens, *(each // CONTEXT_SHARE for each in contexts)])
         shards, layout = cut(snapshot, previous, size)

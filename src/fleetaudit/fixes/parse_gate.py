@@ -15,8 +15,6 @@ from tree_sitter import Node
 
 from fleetaudit.snapshot.syntax import language_of, parse
 
-__all__ = ["can_parse", "new_parse_errors"]
-
 _TIMEOUT_SECONDS = 20
 
 
@@ -92,15 +90,11 @@ _REPEATABLE = {"partial", "extension"}
 _DISPATCH = re.compile(r"@[\w.]*(overload|register|dispatch|multimethod)")
 
 
-def can_parse(path: str, text: str) -> bool:
-    """Whether the gate knows this file's language. If not, an empty result proves nothing."""
-    return parse(path, text) is not None
-
-
 def new_parse_errors(path: str, before: str, after: str) -> list[str]:
     """The syntax errors and repeated definitions in `after` that `before` did not have.
 
     Each reads "line N: what is wrong", in line order. `before` is empty for a new file.
+    A language with no grammar here gives none.
     """
     before, after = before.removeprefix("\ufeff"), after.removeprefix("\ufeff")
     language = language_of(path, after)

@@ -209,7 +209,7 @@ def _unfinished_turns(journal: Journal) -> dict[str, Json]:
     since = """seq > (SELECT coalesce(max(seq), 0) FROM events WHERE kind = 'RunFinished'
         AND NOT (body ->> 'interrupted')::BOOLEAN)"""
     turns = (entry.event for entry in journal.ledger.read([ev.TurnKept], since))
-    return {turn.request: turn.message for turn in turns if isinstance(turn, ev.TurnKept)}
+    return {turn.request: turn.message for turn in turns}
 
 
 def _error(state: RetryCallState) -> ProviderError:

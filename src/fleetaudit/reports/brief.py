@@ -14,10 +14,9 @@ from fleetaudit.sandbox.runtimes import Runtime, load_runtimes
 NOT_BUGS = (Status.REFUTED, Status.UNGROUNDED, Status.DISMISSED)
 
 
-def as_brief(summary: Summary, finding: Finding, runtimes: Sequence[Runtime] = ()) -> str:
-    """`runtimes` are the team's, if it has any besides the built-in ones."""
+def as_brief(summary: Summary, finding: Finding) -> str:
     case = Case(finding, summary.siblings(finding), summary.excerpt(finding), summary.command)
-    return hand_off(case, runtimes or load_runtimes())
+    return hand_off(case, load_runtimes())
 
 
 def hand_off(case: Case, runtimes: Sequence[Runtime]) -> str:
@@ -57,7 +56,7 @@ def _verdicts(finding: Finding) -> Iterator[str]:
         yield "## Votes"
         yield "\n".join(
             f"- {prose(vote.question)}, {vote.verdict}: {prose(vote.reason)}"
-            + "".join(f" ({code(f'{each.file}:{each.line}')})" for each in vote.citations)
+            + "".join(f" ({code(each.where)})" for each in vote.citations)
             for vote in finding.counted
         )
 

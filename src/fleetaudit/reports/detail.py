@@ -105,7 +105,7 @@ def _print_votes(screen: Screen, finding: Finding) -> None:
 def _print_reasoning(screen: Screen, reason: str, citations: Sequence[Citation]) -> None:
     screen.paragraph(reason, indent=2)
     for cited in citations:
-        screen.line(("  " + one_line(f"{cited.file}:{cited.line}: {cited.quote}", 300), "dim"))
+        screen.line(("  " + one_line(f"{cited.where}: {cited.quote}", 300), "dim"))
 
 
 def _print_history(screen: Screen, finding: Finding) -> None:

@@ -14,7 +14,7 @@ from rich.text import Text
 
 from fleetaudit.domain.terms import Status, Subject
 from fleetaudit.domain.text import count, one_line
-from fleetaudit.engine.readings import axis_of
+from fleetaudit.engine.readings import title_of
 from fleetaudit.engine.session import Session
 from fleetaudit.ledger import events as ev
 from fleetaudit.reports.forecast import budget_line, models_line
@@ -50,7 +50,7 @@ class LiveView:
             case ev.RoundFinished():
                 confirmed = f"{self._curve[event.round]} confirmed, " if event.round else ""
                 self.say(
-                    f"{_title(event.round)}: {count(event.readings, 'reading')}, {confirmed}"
+                    f"{title_of(event.round)}: {count(event.readings, 'reading')}, {confirmed}"
                     f"{count(event.wet_shards, 'shard')} not dry. {self._spent()}",
                     "bold",
                 )
@@ -67,7 +67,7 @@ class LiveView:
         bar = ProgressBar(progress.total or None, progress.done, width=30)
         voting = ", voting" if progress.done == progress.total else ""
         done = f"{progress.done}/{progress.total} read{voting}"
-        row.add_row(Text(_title(progress.round), "bold"), bar, done)
+        row.add_row(Text(title_of(progress.round), "bold"), bar, done)
         last = max([progress.round, *list(self._curve)])
         curve = " → ".join(str(self._curve[number]) for number in range(1, last + 1))
         return Group(row, Text(f"Confirmed by round: {curve or 'none yet'}"), status)
@@ -132,7 +132,3 @@ def watching(session: Session, console: Console) -> Iterator[None]:
         if console.is_terminal:
             stack.enter_context(Live(view, console=console, transient=True, redirect_stdout=False))
         yield
-
-
-def _title(number: int) -> str:
-    return f"Round {number} ({axis_of(number)})" if number else "Follow-up"
