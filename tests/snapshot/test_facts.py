@@ -44,4 +44,6 @@ def test_versions_come_from_manifests(path, text, facts):
 @pytest.mark.parametrize("text", ["{", "[]", '{"engines": 3}', '{"engines": ["node"]}'])
 def test_broken_and_unrelated_manifests_are_passed_over(text):
     texts = {"a.js": "x\n", "b.go": "x\ny\n", "package.json": text, "docs/go.mod": "go 1.1"}
-    assert project_facts(Snapshot.of(texts)) == "Languages: go, javascript\nTests and documents: docs/"
+    assert (
+        project_facts(Snapshot.of(texts)) == "Languages: go, javascript\nTests and documents: docs/"
+    )
