@@ -1,4 +1,5 @@
 import json
+import re
 
 from fleetaudit.launch.demo import show_demo
 from fleetaudit.sandbox.confine import sandbox_problem
@@ -15,6 +16,8 @@ def test_the_demo_needs_no_key_and_leaves_a_ledger(prefect_server, monkeypatch, 
     assert "Dry" in shown
     assert "This is a replay" in shown
     assert ("confirmed, reproduced" in shown) == (sandbox_problem() is None)
+    in_full = re.search(r"One finding in full\n(F-\w+)(.*?)\nHistory", shown, re.S)
+    assert in_full[1] not in in_full[2].partition("The same defect elsewhere")[2]
     project = str(own_home.data / "demo" / "beanbox")
     report = json.loads(command("report", "--format", "json", "--project", project).stdout)
     changed = {f["file"]: f["status"] for f in report["findings"] if "fixed" in f["status"]}

@@ -28,7 +28,7 @@ def load_cases(workspace: Workspace, book: FindingBook, findings: Iterable[Findi
     return [
         Case(
             finding,
-            [member for member in families[finding.family] if member is not finding],
+            [member for member in families[finding.family] if member.id != finding.id],
             excerpt(snapshot, finding),
             workspace.command,
         )

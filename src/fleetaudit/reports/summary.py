@@ -106,7 +106,7 @@ class Summary:
         return {members[0].family: members for members in by_family(self.findings)}
 
     def siblings(self, finding: Finding) -> list[Finding]:
-        return [member for member in self.families[finding.family] if member is not finding]
+        return [member for member in self.families[finding.family] if member.id != finding.id]
 
     @property
     def shards(self) -> tuple[ev.ShardCoverage, ...]:
