@@ -8,13 +8,15 @@ from tests.audit.test_rounds import CART, SKIPS_FIRST, shards
 from tests.provider import Refuse, Tools
 
 GONE = REFUTED | {"extent": "none"}
+ALL_BUT_CRASH = "data-loss,silent-failure,race,lifecycle,i18n,offline"
 OTHER = {"other.py": "def other():\n    return 1\n"}
 
 
-def found_once(repository, fleet, **flags):
+def found_once(repository, fleet, *, in_git=False, **flags):
     """Later finders obey the list of what is already reported."""
     repository.write({"cart.py": CART} | OTHER)
-    repository.commit()
+    if in_git:
+        repository.commit()
     fleet.bugs = [SKIPS_FIRST]
     [bug] = repository.audit(max_rounds=1, **flags).open_bugs
     fleet.bugs = []
@@ -26,7 +28,8 @@ def test_a_claim_refuted_by_doubt_gets_its_second_look_in_the_same_run(repositor
     fleet.bugs = [Bug("prices[1:]", "The first price is left out", lens="domain|crash")]
     verdicts = iter([REFUTED, REFUTED])
     fleet.vote = lambda asked: next(verdicts, STANDS)
-    assert statuses(repository.audit(max_rounds=2)) == [(SKIPS_FIRST.title, "confirmed")]
+    summary = repository.audit(max_rounds=2, skip_lenses=ALL_BUT_CRASH)
+    assert statuses(summary) == [(SKIPS_FIRST.title, "confirmed")]
 
 
 def test_one_sweeps_success_does_not_hide_anothers_failure(repository, fleet):
@@ -43,33 +46,23 @@ def test_one_sweeps_success_does_not_hide_anothers_failure(repository, fleet):
     assert (summary.outcome, summary.exit_status(Severity.LOW, True)) == (Outcome.INCOMPLETE, 3)
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [("def total", "def grand_total"), ("[1:])", "[1:], 0)")],
-    ids=["moved", "edited"],
-)
-def test_a_new_branch_has_the_bugs_that_were_followed_on_another(repository, fleet, old, new):
-    bug = found_once(repository, fleet)
-    repository.edit("cart.py", old, new)
-    assert repository.audit(max_rounds=1).open_bugs[0].id == bug.id
+def test_a_new_branch_has_what_is_still_open_on_another(repository, fleet):
+    def on_a_new_branch(name, old, new):
+        repository.edit("cart.py", old, new)
+        repository.audit("reverify")
+        repository.git("checkout", "-b", name)
+        return [(each.id, each.status) for each in repository.audit("reverify").findings]
 
-    repository.git("checkout", "-b", "topic")
-    assert [each.id for each in repository.audit(max_rounds=1).open_bugs] == [bug.id]
-
-
-def test_a_new_branch_pays_nothing_for_a_bug_that_was_fixed_on_another(repository, fleet):
-    found_once(repository, fleet)
+    bug = found_once(repository, fleet, in_git=True)
+    assert on_a_new_branch("moved", "def total", "def grand_total") == [(bug.id, "confirmed")]
+    assert on_a_new_branch("edited", "[1:])", "[1:], 0)") == [(bug.id, "confirmed")]
     fleet.hunter = lambda asked: GONE
-    repository.edit("cart.py", "prices[1:]", "prices")
-    repository.audit(max_rounds=1)
-
-    repository.git("checkout", "-b", "topic")
-    assert (repository.audit(max_rounds=1).findings, repository.asked()) == ([], [])
+    assert (on_a_new_branch("fixed", "prices[1:]", "prices"), repository.asked()) == ([], [])
 
 
 def test_under_since_the_backlog_keeps_its_status(repository, fleet):
     repository.write(shards(1))
-    found_once(repository, fleet, shard_tokens=500)
+    found_once(repository, fleet, in_git=True, shard_tokens=500)
     repository.git("checkout", "-b", "topic")
     repository.write({"fresh/new.py": "def new():\n    return 1\n"})
 
@@ -96,20 +89,10 @@ def test_a_fix_that_is_undone_out_of_scope_reopens_in_scope(repository, fleet, m
     assert [each.id for each in repository.audit(max_rounds=1).open_bugs] == [bug.id]
 
 
-def test_a_fix_is_checked_once_the_rest_of_its_file_parses(repository, fleet):
-    found_once(repository, fleet)
-    fleet.hunter = lambda asked: GONE
-    repository.write({"cart.py": CART.replace("prices[1:]", "prices").replace("(name)", "(name")})
-    assert "does not parse" in repository.audit("reverify").open_bugs[0].reason
-
-    repository.edit("cart.py", "(name:", "(name):")
-    assert not repository.audit("reverify").open_bugs
-
-
 def test_a_bug_on_a_branch_brings_no_bill_on_another(repository, fleet):
     repository.write({"cart.py": CART})
     repository.commit()
-    lenses = {"skip_lenses": "crash,data-loss,silent-failure,race,lifecycle,i18n,offline"}
+    lenses = {"skip_lenses": ALL_BUT_CRASH}
     assert repository.audit(**lenses).outcome is Outcome.DRY
     repository.git("checkout", "-b", "topic")
     repository.edit("cart.py", "name.strip()", "name.strip()[0]")
@@ -133,15 +116,21 @@ def test_a_change_that_only_deletes_a_file_is_swept_where_it_was_used(repository
     assert ("-RATE = 2" in sweep.task, "from tax import" in sweep.shared) == (True, True)
 
 
-def test_a_failed_sweep_outlives_a_later_check_of_its_fix(repository, fleet):
+def test_a_syntax_error_nearby_calls_off_neither_a_sweep_nor_a_fix_check(repository, fleet):
     found_once(repository, fleet)
     repository.edit("cart.py", "prices[1:]", "prices")
     fleet.before = lambda asked: Refuse() if asked.schema == "FinderAnswer" else None
     fleet.hunter = lambda asked: STANDS | {"extent": "part"}
     assert repository.audit("reverify").outcome is Outcome.INCOMPLETE
 
-    repository.write({"other.py": "total(1"})
-    assert repository.audit("reverify").outcome is Outcome.INCOMPLETE
+    repository.edit("cart.py", "total(prices)", "total(prices=())")
+    repository.edit("cart.py", "label(name)", "label(name")
+    summary = repository.audit("reverify")
+    assert (summary.outcome, "not parse" in summary.findings[0].reason) == ("incomplete", True)
+
+    fleet.before, fleet.hunter = lambda asked: None, lambda asked: GONE
+    repository.edit("cart.py", "label(name:", "label(name):")
+    assert not repository.audit("reverify").open_bugs
 
 
 def test_a_bug_stays_new_when_its_branch_edits_its_line_again(repository, fleet):
