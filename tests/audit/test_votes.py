@@ -1,6 +1,7 @@
 """From a finder's claim to a status: grounding, dedup, votes, and findings from elsewhere."""
 
 import json
+import random
 from datetime import timedelta
 
 import pytest
@@ -269,3 +270,22 @@ def test_a_teams_decisions_join_the_interview_and_a_result_expires(repository, f
     monkeypatch.setattr(exam, "VALID_FOR", timedelta(0))
     repository.audit(interview=True, max_rounds=3)
     assert len(repository.asked("VerifierAnswer")) == 26
+
+
+def test_the_findings_do_not_depend_on_the_order_of_the_claims(repository, fleet, monkeypatch):
+    repository.write({"cart.py": CART})
+    titles = ["Skips one", "skips one!", "Too low", "Drops the first"]
+    fleet.bugs = [Bug("[1:]", title, severity="LOW") for title in titles]
+    fleet.merger, find, results = merge_all, fleet.find, set()
+    for seed in range(5):
+        monkeypatch.setenv("FLEETAUDIT_HOME", str(repository.root.with_name(f"home-{seed}")))
+        chance = random.Random(seed)
+        fleet.find = lambda asked, chance=chance: {
+            "findings": chance.sample(found := find(asked)["findings"], len(found))
+        }
+        findings = repository.audit(max_rounds=1).findings
+        results.add(
+            tuple((each.id, each.family, each.where, each.claim.title) for each in findings)
+        )
+    [result] = results
+    assert sorted(where for _, _, where, _ in result) == ["cart.py:2"]
