@@ -4,8 +4,11 @@ import re
 
 import pytest
 
+from fleetaudit.claims.evidence import WITHHELD, copies_of, with_records
+from fleetaudit.engine.codebase import Codebase
 from fleetaudit.launch.runtime import prefect_runtime
 from fleetaudit.sandbox.confine import sandbox_problem
+from fleetaudit.snapshot.model import Snapshot
 from tests.audit.fleet import source_lines
 from tests.provider import Fail, Tools
 
@@ -171,9 +174,7 @@ def test_a_spec_tells_claimed_from_done_from_not_done_from_out_of_scope(
 
 @pytest.mark.skipif(bool(sandbox_problem()), reason="no sandbox")
 @pytest.mark.usefixtures("prefect_server")
-def test_gates_and_git_are_evidence_and_a_report_in_the_tree_is_not(
-    check, models, repository, cli, tmp_path
-):
+def test_gates_and_git_are_evidence(check, models, repository, cli, tmp_path):
     runs, committed = "It runs", "All is committed"
     models.proofs = {runs: ("<checks>/gate-1", "passed"), committed: ("<checks>/git", committed)}
     repository.write({"new.py": "x = 1\n", "DONE.md": f"- {runs}\n- {committed}\n"})
@@ -182,9 +183,14 @@ def test_gates_and_git_are_evidence_and_a_report_in_the_tree_is_not(
     assert results(found) == {runs: "FAIL", committed: "FAIL"}
     assert found["gates"][0]["reason"] == "it produced no rows in rows.csv"
     assert found["uncommitted"] == {"new.py": "never committed"}
-    assert "DONE.md" not in repository.asked("ExaminerAnswer")[0].shared
     check([runs, committed], "--gate", gate, status=1)
     assert repository.asked() == []
+
+
+def test_a_report_in_the_tree_is_there_but_says_nothing():
+    tree = Snapshot.of({"README.md": "It works.\n", "sample/README.md": "Another.\n"})
+    seen = with_records(Codebase(tree), {"<checks>/git": "Clean."}, copies_of("It works.", tree))
+    assert seen.snapshot.text(seen.snapshot.resolve("README.md")) == WITHHELD
 
 
 def test_a_text_without_a_claim_is_refused_and_a_dead_provider_passes_nothing(

@@ -38,7 +38,9 @@ class Grep(BaseModel):
     """
 
     pattern: str
-    glob: str = Field("", description="Only files that match, as in *.md; empty for all.")
+    glob: str = Field(
+        "", description="Only files that match, as in *.md (no braces); empty for all."
+    )
 
 
 class FindSymbol(BaseModel):

@@ -15,6 +15,7 @@ from fleetaudit.snapshot.model import Snapshot
 from fleetaudit.snapshot.project import Checkout
 
 FOLDER = "<checks>"
+WITHHELD = "This file is the report under examination. Its text is withheld: it is no evidence."
 CHANGES = {"??": "never committed", "A": "staged, never committed", "D": "deleted, not committed"}
 
 
@@ -57,8 +58,9 @@ def outcome(gate: GateRun) -> str:
 
 
 def with_records(code: Codebase, texts: Mapping[str, str], hidden: set[str]) -> Codebase:
-    tree, added = code.snapshot, Snapshot.of(texts, include=list(texts))
-    holders = {path: tree for path in tree.files if path not in hidden and FOLDER not in path}
+    stand_ins = dict.fromkeys(hidden, WITHHELD)
+    tree, added = code.snapshot, Snapshot.of({**stand_ins, **texts}, include=list(texts))
+    holders = {path: tree for path in tree.files if FOLDER not in path}
     holders |= dict.fromkeys(added.files, added)
     files = [holder.files[path] for path, holder in holders.items()]
     paths = {file.digest: file.path for file in files}
