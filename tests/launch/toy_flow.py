@@ -14,6 +14,8 @@ from fleetaudit.launch.runtime import prefect_runtime
 def run_flow(tasks, midway=object):
     from prefect import flow, task
 
+    logging.getLogger("fleetaudit").setLevel(logging.INFO)
+
     @task
     def step(number):
         logging.getLogger("fleetaudit.toy").info("step %d", number)
