@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 
@@ -5,6 +6,8 @@ import pytest
 
 from fleetaudit.home import Home
 from fleetaudit.launch.server import temporary_server
+
+gc.set_threshold(50_000)  # at the usual 700, collecting slows the large imports
 
 FOREIGN = re.compile(
     r"(FLEETAUDIT|PREFECT|OPENAI|ANTHROPIC|GEMINI)_.*|.*_(API_KEY|API_BASE|BASE_URL|AUTH_TOKEN)"

@@ -7,7 +7,6 @@ import os
 import re
 import warnings
 from functools import cache
-from types import ModuleType
 from typing import Any
 
 from fleetaudit.gateway.calls import Fault, Json, ProviderError, Reply, Request, Reuse
@@ -18,7 +17,7 @@ CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
 @cache
-def load_litellm() -> ModuleType:
+def load_litellm() -> Any:
     # Without these, litellm loads a .env file and fetches price lists from GitHub.
     os.environ["LITELLM_MODE"] = "PRODUCTION"
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
