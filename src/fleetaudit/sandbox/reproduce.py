@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from pydantic import ValidationError
 
-from fleetaudit.domain.text import printable
+from fleetaudit.domain.text import clipped, printable
 from fleetaudit.sandbox.confine import place, run_confined, sandbox_problem
 from fleetaudit.sandbox.job import Ending, Job, Limits
 from fleetaudit.sandbox.result import Reproduction, ReproState
@@ -169,7 +169,7 @@ class Reproducer:
     def _line(self, text: str) -> str:
         """Runs of spaces stay: they may be the very bug."""
         line = printable(re.sub(r"\s*\n\s*", " ", self._clean(text).strip()))
-        return line if len(line) <= MAX_VALUE else line[: MAX_VALUE - 1] + "…"
+        return clipped(line, MAX_VALUE)
 
     def _clean(self, text: str) -> str:
         # Before any cut, since half a secret may no longer look like one.
