@@ -8,6 +8,8 @@ stands_when:
     repairs it. A library's public API is an entry point, even with no caller here.
   - The behaviour contradicts the docs, the types, a standard that the code implements, a parallel
     path, or the plain purpose of the function. No written specification is needed.
+  - Time, memory or handles grow out of proportion to the job, as claimed. That needs no broken
+    promise; whether it hurts is another verifier's question.
   - The core defect is real, though the claim has a detail or the severity wrong. Say what you would
     correct.
 refuted_when:
@@ -16,6 +18,8 @@ refuted_when:
     caller does not clear the others.
   - A test asserts this very behaviour on purpose, or the docs or a comment describe this very case
     as chosen. Cite the passage.
+  - The code has a check written to do exactly this, and a test of that check, even one that reaches
+    it by another route. Cite the test.
   - The code keeps its contract, and the claim asks for a feature or another design.
 method:
   - Read the whole function and the definitions that it relies on. Check each step of the claim,

@@ -2,21 +2,26 @@ id: impact
 order: 3
 question: >-
   Suppose that the code behaves as claimed. Does someone who follows the docs and types reach it,
-  and get hurt? Say who, doing what, and what it costs them. A library's users are the programmers
-  who call it and the people who run their programs.
+  and get hurt, so that the maintainer would take a fix? Say who, doing what, and what it costs
+  them. A library's users are the programmers who call it and the people who run their programs.
 stands_when:
-  - Permitted use leads to a wrong result, lost or exposed data, a crash, a hang, a wrong charge or
-    a feature that does not work.
-  - The trigger is uncommon but legitimate, such as an empty list, non-ASCII text, a leap day, a
-    documented option, a dropped connection or two requests at once. Rare is not harmless.
+  - Permitted use leads to a wrong result, lost or exposed data, a crash, a hang, a wrong charge, a
+    feature that does not work, or a cost in time or memory that grows out of hand.
+  - It breaks something that the docs, the types or a standard that the code implements promise,
+    however few take up that promise.
+  - The trigger is uncommon but turns up unasked in this kind of program, such as an empty list,
+    non-ASCII text, a leap day, a documented option, a dropped connection or two requests at once.
   - An outsider can supply the trigger across a trust boundary. Attackers do not follow the docs.
-  - The docs are silent, and a reasonable caller would expect this input to work.
 refuted_when:
-  - It takes misuse, such as breaking the declared types or a stated precondition, or calling
-    internals. Cite the rule.
-  - The trigger is permitted only on paper. You cannot name a real situation in which a user would
-    produce it, no outsider can supply it, and nothing is lost for good.
-  - The claim asks for a feature that the project never promised, however natural it would be.
+  - It takes misuse, such as breaking the declared types or a stated precondition, calling
+    internals, or giving a value that means nothing for the operation. Cite the rule if it is written.
+  - The trigger is permitted only on paper. Nothing forbids it, but nothing in the project invites
+    it, it lies far outside what the software is for, and no outsider can supply it.
+  - The fault is a limit of the language or platform that the code passes on unchanged, so that the
+    caller would meet it just the same without this code, and the project does not promise to lift it.
+  - The caller's own code makes the trouble, and would be the natural place to mend it.
+  - The claim asks for a feature that the project never promised, or the fix would undo a choice
+    that the tests or the code's own checks show to be deliberate.
   - Nothing shipped reaches the code, and it is not public API.
   - Nobody is worse off, because the value is unused, is corrected before it matters, or differs
     only in looks.
@@ -25,7 +30,11 @@ refuted_when:
 method:
   - Find how the code is reached, from the exports, routes, commands, README and examples. Follow
     the wrong value to where someone sees it or depends on it.
-  - Picture the maintainer reading the report. Would they fix it, or close it as not worth a change?
+  - A user can be imagined for any input, so your own story is no evidence. Ask what ties the
+    trigger to real use, such as a documented option or example, a test of its like, a caller in the
+    repository, or data that this kind of program commonly meets.
+  - Put the maintainer's best reason for closing the report unfixed, and weigh it as they would. If
+    it would hold, refute. The finding is still listed; it only stops being called a bug.
   - Judge the harm yourself, by how bad it is, how many meet it, and whether they would notice and
     could recover. Silent, lasting damage outranks a loud failure.
   - An overstated severity, an easy workaround or the bug's age lowers the rank at most. None of
