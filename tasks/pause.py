@@ -32,7 +32,7 @@ def open_bugs(session: Session) -> set[str]:
 async def hand_over(after: list[Done]) -> Done:
     session = current.get()
     lifecycle.finish(session, pause="it paused for fixes")
-    await publish(session.workspace, load_summary(session.workspace))
+    await publish(session.workspace, load_summary(session.workspace, session.book))
     return Handle(None)
 
 

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 async def report(after: list[Done]) -> Handle[Summary]:
     session = current.get()
     lifecycle.finish(session)
-    summary = load_summary(session.workspace)
+    summary = load_summary(session.workspace, session.book)
     log.info("\n".join([summary.verdict, wording.coverage(summary), wording.spending(summary)]))
     await publish(session.workspace, summary)
     return Handle(summary)

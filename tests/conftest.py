@@ -1,4 +1,3 @@
-import gc
 import os
 import re
 
@@ -6,8 +5,9 @@ import pytest
 
 from fleetaudit.home import Home
 from fleetaudit.launch.server import temporary_server
+from fleetaudit.memory import collect_seldom
 
-gc.set_threshold(50_000)  # at the usual 700, collecting slows the large imports
+collect_seldom()
 
 FOREIGN = re.compile(
     r"(FLEETAUDIT|PREFECT|OPENAI|ANTHROPIC|GEMINI)_.*|.*_(API_KEY|API_BASE|BASE_URL|AUTH_TOKEN)"

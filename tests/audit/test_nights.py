@@ -2,7 +2,10 @@
 
 import pytest
 
-from fleetaudit.domain.terms import Outcome, Severity
+from fleetaudit.decisions import decide
+from fleetaudit.domain.terms import Action, Dismissal, Outcome, Severity
+from fleetaudit.engine import lifecycle
+from fleetaudit.reports.summary import load_summary
 from tests.audit.fleet import REFUTED, STANDS, Bug, statuses
 from tests.audit.test_rounds import CART, SKIPS_FIRST, shards
 from tests.provider import Refuse, Tools
@@ -144,3 +147,20 @@ def test_a_bug_stays_new_when_its_branch_edits_its_line_again(repository, fleet)
     fleet.bugs = []
     repository.edit("cart.py", "[1:])", "[1:], 0)")
     assert repository.audit(since="main", max_rounds=1).exit_status(Severity.LOW, True) == 1
+
+
+def test_a_runs_summary_is_the_ledgers_even_after_a_late_decision(repository, fleet, monkeypatch):
+    bug, workspace = found_once(repository, fleet), repository.order().workspace
+    fleet.bugs = [Bug("return 1", "Always one")]
+    repository.write({"other.py": "def another():\n    return 1\n"})
+    finish = lifecycle.finish
+
+    def decide_and_finish(session):
+        decide(workspace, [bug.id], Action.DISMISS, Dismissal.FALSE, "Tester", "")
+        return finish(session)
+
+    monkeypatch.setattr(lifecycle, "finish", decide_and_finish)
+    summary = repository.audit(max_rounds=1)
+
+    assert statuses(summary) == [("Always one", "confirmed"), (SKIPS_FIRST.title, "dismissed")]
+    assert summary.findings == load_summary(workspace).findings

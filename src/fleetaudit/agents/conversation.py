@@ -178,7 +178,7 @@ async def _whole_message(gateway: Gateway, request: Request) -> Json:
     listed = request.model.listing.get("max_output_tokens") or math.inf
     most = min(listed, max(_space(request), LEAST_ROOM))
     for room in sorted({int(min(times * request.max_tokens, most)) for times in (1, 2)}):
-        reply = await gateway.complete(replace(request, max_tokens=room))
+        reply = await gateway.complete(request.with_room(room))
         if reply.finish == "content_filter" or reply.message.get("refusal"):
             raise WorkFailure(f"{request.model.name} declined to answer")
         if reply.finish != "length":

@@ -34,7 +34,7 @@ class Read(BaseModel):
 class Grep(BaseModel):
     """List the lines that match an RE2 regular expression, in code, tests and docs.
 
-    Indentation is left out. A quote does not need it.
+    Indentation, and the end of a long line, are left out. A quote does not need them.
     """
 
     pattern: str

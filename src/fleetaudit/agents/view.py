@@ -1,12 +1,16 @@
 """A snapshot as one agent sees it: numbered, searchable, and perhaps with comments blanked."""
 
 import json
+import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
+from itertools import accumulate
 from typing import Any
 
 import re2
 
+from fleetaudit.domain.text import squeezed
 from fleetaudit.snapshot.model import Snapshot
 from fleetaudit.snapshot.selection import globs
 from fleetaudit.snapshot.shards import Piece
@@ -17,6 +21,7 @@ class View:
         self.snapshot, self.blanked = snapshot, blanked
         self._encoded: dict[str, bytes] = {}
         self.paths = cache(lambda glob: list(globs([glob]).match_files(snapshot.files)))
+        self._squeezed = lru_cache(maxsize=256)(self._squeeze)
 
     def lines(self, path: str) -> list[str]:
         return self.snapshot.blanked_lines(path) if self.blanked else self.snapshot.lines(path)
@@ -49,6 +54,19 @@ class View:
                     start, number = text.find(b"\n", found.start()) + 1, number + 1
                     if not start:
                         break
+
+    def occurrences(self, path: str, quote: str) -> list[range]:
+        """The lines of each occurrence of a quote that has been squeezed."""
+        text, ends = self._squeezed(path)
+        spans = (
+            range(bisect_right(ends, found.start()) + 1, bisect_right(ends, found.end() - 1) + 2)
+            for found in re.finditer(re.escape(quote), text)
+        )
+        return list(dict.fromkeys(spans))
+
+    def _squeeze(self, path: str) -> tuple[str, list[int]]:
+        lines = list(map(squeezed, self.lines(path)))
+        return "".join(lines), list(accumulate(map(len, lines)))
 
 
 def spelled(path: str) -> str:

@@ -9,6 +9,7 @@ import typer
 from fleetaudit.cli import auditing, claims_commands, ledger_commands, machine_commands, serving
 from fleetaudit.domain.text import printable
 from fleetaudit.errors import UsageError
+from fleetaudit.memory import collect_seldom
 
 app = typer.Typer(
     help="Audit a whole codebase with a fleet of language-model agents.",
@@ -37,6 +38,7 @@ def choose_subject(
 
 
 def main() -> None:
+    collect_seldom()
     try:
         app()
     except UsageError as error:

@@ -2,10 +2,8 @@
 
 import asyncio
 import re
-from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import accumulate
 
 from fleetaudit.agents.answers import Cited
 from fleetaudit.agents.conversation import BadAnswer
@@ -107,12 +105,6 @@ def _spans(code: Codebase, path: str, quote: str) -> list[range]:
     """The lines of each occurrence, white space aside. Some agents see comments blanked."""
     wanted = squeezed(quote)
     for blanked in (False, True) if wanted else ():
-        lines = list(map(squeezed, code.view(blanked).lines(path)))
-        ends = list(accumulate(map(len, lines)))
-        spans = [
-            range(bisect_right(ends, found.start()) + 1, bisect_right(ends, found.end() - 1) + 2)
-            for found in re.finditer(re.escape(wanted), "".join(lines))
-        ]
-        if spans:
-            return list(dict.fromkeys(spans))
+        if spans := code.view(blanked).occurrences(path, wanted):
+            return spans
     return []

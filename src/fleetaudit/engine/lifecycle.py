@@ -96,6 +96,7 @@ def finish(session: Session, *, failure: str = "", pause: str = "") -> ev.RunFin
     session.journal.record(finished)
     session.running = False
     session.journal.flush()
+    session.hear_decisions()
     session.code.replay.keep(session.searches_file)
     _prune(session)
     return finished

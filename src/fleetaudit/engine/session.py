@@ -1,7 +1,6 @@
 """Everything that one run holds: its inputs, the ledger's state, and what it has tried."""
 
 import asyncio
-import gc
 import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Iterator
@@ -32,6 +31,7 @@ from fleetaudit.ledger.book import FindingBook
 from fleetaudit.ledger.journal import DryJournal, Journal
 from fleetaudit.ledger.worklog import WorkLog
 from fleetaudit.library_files import library_in
+from fleetaudit.memory import collect_seldom
 from fleetaudit.sandbox.reproduce import Reproducer
 from fleetaudit.snapshot.history import main_ai_vendor
 from fleetaudit.snapshot.model import Snapshot
@@ -40,7 +40,6 @@ from fleetaudit.snapshot.store import require_auditable
 from fleetaudit.workspace import Workspace, new_run_id
 
 CONTEXT_SHARE = 4  # a shard leaves room in the context for tool results and the answer
-OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at the usual 700, collecting slows the start by seconds
 log = logging.getLogger(__name__)
 current: ContextVar["Session"] = ContextVar("session")
 """Tasks find their run here: as a parameter, Prefect would walk all of it on every call."""
@@ -57,7 +56,7 @@ class Progress:
 
 class Session:
     def __init__(self, order: Order, cleanup: ExitStack) -> None:
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        collect_seldom()
         self.order, self.workspace, self._cleanup = order, order.workspace, cleanup
         root, ledger = self.workspace.checkout.root, self.workspace.ledger
         branch, forecast = self.workspace.checkout.branch, order.command == "plan"

@@ -4,7 +4,6 @@ import asyncio
 from bisect import bisect_right
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from functools import partial
 
 from fleetaudit.gateway.calls import Request, Stopped
@@ -40,8 +39,7 @@ class Budget:
         rooms = range(min(LEAST_ROOM, request.max_tokens), request.max_tokens + 1)
         cost = partial(self.worst_case, request)
         async with self._hold(self._calls, cost(rooms[-1]), least=cost(rooms[0])) as granted:
-            room = rooms[bisect_right(rooms, granted, key=cost) - 1]
-            yield request if room == request.max_tokens else replace(request, max_tokens=room)
+            yield request.with_room(rooms[bisect_right(rooms, granted, key=cost) - 1])
 
     def worst_case(self, request: Request, room: int) -> float:
         sent = request.size // LEAST_BYTES_PER_TOKEN

@@ -1,7 +1,7 @@
 """One call to a model: what goes out, what comes back, and the ways in which it fails."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, Flag, auto
 from functools import cached_property
 from typing import Any, Protocol
@@ -58,6 +58,9 @@ class Request:
     @cached_property
     def size(self) -> int:
         return len(self.prompt.encode(errors="replace"))
+
+    def with_room(self, max_tokens: int) -> "Request":
+        return self if max_tokens == self.max_tokens else replace(self, max_tokens=max_tokens)
 
 
 @dataclass(frozen=True)

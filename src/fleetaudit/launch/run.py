@@ -34,14 +34,19 @@ def carry_out(
         with watching(session, console), lifecycle.accounted_for(session):
             lifecycle.begin(session)
             first(session)
-            quiet = order.replay or (session.of_code and agenda.next_round(session) is None)
-            meanwhile = object if quiet else load_litellm
-            with prefect_runtime(order.workspace.home, meanwhile=meanwhile):
+            with prefect_runtime(order.workspace.home, meanwhile=lambda: _warm_up(session)):
                 _run_flow(session, pause_for_fixes)
         gateway = session.gateway
         if gateway.halted and not gateway.answered and not session.attempts.problems:
             raise UsageError(gateway.halted)
-        return load_summary(order.workspace)
+        return load_summary(order.workspace, session.book)
+
+
+def _warm_up(session: Session) -> None:
+    """litellm takes seconds to import, and a quiet night has no use for it."""
+    quiet = session.order.replay or (session.of_code and agenda.next_round(session) is None)
+    if not quiet:
+        load_litellm()
 
 
 def _require_pausable(order: Order) -> None:

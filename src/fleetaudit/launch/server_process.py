@@ -4,7 +4,6 @@ It prints its port and then serves. The system closes its standard input however
 so even `kill -9` leaves no server behind.
 """
 
-import gc
 import os
 import shutil
 import signal
@@ -13,6 +12,8 @@ import sys
 import threading
 import time
 from pathlib import Path
+
+from fleetaudit.memory import collect_seldom
 
 GRACE_SECONDS = 10
 
@@ -28,7 +29,7 @@ def end_with_parent(temporary: bool) -> None:
 
 
 def main(port: int, temporary: bool) -> None:
-    gc.set_threshold(50_000)  # at the usual 700, collecting slows Prefect's import
+    collect_seldom()
     threading.Thread(target=end_with_parent, args=[temporary], daemon=True).start()
     # Listening at once makes early requests wait in the queue, so nobody has to poll.
     listener = socket.create_server(("127.0.0.1", port))

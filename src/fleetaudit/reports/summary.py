@@ -181,7 +181,8 @@ def by_family(findings: Iterable[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def load_summary(workspace: Workspace) -> Summary:
+def load_summary(workspace: Workspace, book: FindingBook | None = None) -> Summary:
+    """A run passes its own `book`, which takes seconds to load from a long ledger."""
     branch = workspace.checkout.branch
     if not workspace.ledger.exists():
         raise _no_run(workspace)
@@ -189,7 +190,7 @@ def load_summary(workspace: Workspace) -> Summary:
         start = ledger.latest(ev.RunStarted, branch)
         if start is None:
             raise _no_run(workspace)
-        findings = FindingBook(ledger, branch).ranked()
+        findings = (book or FindingBook(ledger, branch)).ranked()
         end = next(iter(ledger.read([ev.RunFinished], "run = ?", start.run)), None)
         previous = ledger.read([ev.RunFinished], PREVIOUS_RUN, branch, start.run)
         signoffs = ledger.read([ev.SignedOff], "branch = ?", branch)

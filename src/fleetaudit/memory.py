@@ -1,0 +1,14 @@
+"""The pace of Python's garbage collector."""
+
+import atexit
+import gc
+from functools import cache
+
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+
+@cache
+def collect_seldom() -> None:
+    """At the usual pace, importing Prefect or loading a long ledger takes seconds longer."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # spares a last collection of all that is still held

@@ -1,0 +1,49 @@
+"""What is kept from night to night only saves time: it never changes a verdict."""
+
+from random import Random
+
+import pytest
+
+from fleetaudit.agents.tools import LOOKUPS, Grep, Read, look_up, still_true
+from fleetaudit.domain.findings import Trace
+from fleetaudit.engine.codebase import Codebase
+from fleetaudit.snapshot.store import SnapshotStore
+
+LINES = ["apple = 1", "pear = 2", "plum = 3  # apple", "def fig(): pass"]
+ASKED = [
+    Grep(pattern="apple"),
+    Grep(pattern="pear|plum", glob="a*"),
+    Grep(pattern="fig"),
+    LOOKUPS["find_symbol"](name="fig"),
+    Read(path="b.py", start=2, end=3),
+]
+NAMES = {shape: name for name, shape in LOOKUPS.items()}
+
+
+def trace_of(view, asked):
+    result, arguments = look_up(view, asked), asked.model_dump_json()
+    return Trace(
+        tool=NAMES[type(asked)], arguments=arguments, result=result.digest, anchor=result.anchor
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_kept_verdict_agrees_with_asking_the_tool_again(seed, tmp_path):
+    chance, store, kept = Random(seed), SnapshotStore(tmp_path / "store"), tmp_path / "kept.json"
+    root, traces, verdicts = tmp_path / "tree", [], set()
+    root.mkdir()
+    for _night in range(12):
+        for name in chance.sample(["a.py", "b.py", "c.py"], chance.randint(0, 2)):
+            lines = chance.choices(LINES, k=chance.choice([0, 2, 4, 60]))
+            (root / name).unlink(missing_ok=True)
+            if lines:
+                (root / name).write_text("\n".join(lines) + "\n")
+        code = Codebase(store.take(root))
+        code.replay.recall(kept, store)
+        for trace, made_in, blanked in chance.sample(traces, len(traces) // 2):
+            verdicts.add(truth := still_true(code.view(blanked), trace))
+            assert code.replay.still_true(trace, made_in, blanked) == truth
+        for blanked in (False, True):
+            traces += [(trace_of(code.view(blanked), a), code.snapshot.id, blanked) for a in ASKED]
+        code.replay.keep(kept)
+    assert verdicts == {False, True}
