@@ -6,10 +6,11 @@ import sys
 import time
 from collections.abc import Callable
 
-from benchmarks.rig import Rig, Run, row
+from benchmarks.fleet import Json
+from benchmarks.rig import MODEL, Rig, Run, row
 from fleetaudit.ledger.store import Ledger
 
-NIGHTS, TIMES = 365, 3
+NIGHTS, TIMES, CLAIMS = 365, 3, 20
 # Readings get new keys, as those of code that has since changed have, and lose their claims.
 AGAIN = """
 INSERT INTO events
@@ -76,8 +77,19 @@ def report_commands(rig: Rig) -> None:
     ]
     for line in repeatable:
         report_median(f"`{line}`", lambda line=line: rig.fleetaudit(*line.split()))
-    for line in ("run", "reverify", f"verify {noted}", "doctor", "demo"):
+    (rig.folder / "report").write_text("".join(f"Step {n} is done.\n" for n in range(CLAIMS)))
+    single = ["run", "reverify", f"verify {noted}", "doctor", "demo", f"interview {MODEL}"]
+    for line in [*single, "claims ../report", "docs --limit 1"]:
         report_median(f"`{line}`", lambda line=line: rig.fleetaudit(*line.split()), times=1)
+    if programs := [each["id"] for each in findings if _has_program(each)]:
+        report_median("`reproduce`", lambda: rig.fleetaudit("reproduce", programs[0], also_fine=3))
+    else:
+        row("`reproduce`", "not run: no finding has a program")
+    report_median("`waive`, refused", lambda: rig.fleetaudit("waive", "nothing", also_fine=2))
+
+
+def _has_program(finding: Json) -> bool:
+    return bool((finding["reproduction"] or {}).get("program"))
 
 
 def report_routes(rig: Rig) -> None:

@@ -55,6 +55,8 @@ class Fleet:
             self.neighbours[posixpath.dirname(path)].append(path)
         self.tests = tests or plan["files"]
         self.inventions = 0
+        first = plan["files"][0]
+        self.citation = {"file": first, "line": 1, "quote": (root / first).read_text().split()[0]}
 
     def __call__(self, asked: Asked) -> Json | Tools | Text:
         if asked.schema is None:  # the peer, which is let off with no finding and no look-up
@@ -66,6 +68,10 @@ class Fleet:
             "MergerAnswer": lambda asked: {"duplicates": [], "families": []},
             "MapperAnswer": self.name_areas,
             "InventorAnswer": self.invent,
+            "DocumentsAnswer": lambda asked: {"findings": []},
+            "SplitAnswer": self.split,
+            "ExaminerAnswer": lambda asked: self._cite_the_code() | {"verdict": "PASS"},
+            "RulingVote": lambda asked: self._cite_the_code() | {"verdict": "stands"},
             "Ready": lambda asked: {"ready": True},
         }[asked.schema](asked)
 
@@ -102,6 +108,13 @@ class Fleet:
         lists = dict.fromkeys(("counts", "does_not_count", "how_it_hides"), (part,))
         ids = (f"idea-{number}" for number in (self.inventions - 1, self.inventions))
         return {"lenses": [{"id": id, "question": f"{id}: {part}"} | lists for id in ids]}
+
+    def split(self, asked: Asked) -> Json:
+        lines = source_lines(asked)
+        return {"claims": [{"statement": text, "line": n, "quote": text} for _, n, text in lines]}
+
+    def _cite_the_code(self) -> Json:
+        return {"reason": prose(REASON_TOKENS), "citations": [self.citation]}
 
     def _bug(self, line: Line, lens: str) -> Json | None:
         path, number, text = line

@@ -92,8 +92,8 @@ class Rig:
         self._fleet = Fleet(root, self.plan)
         provider.script = self._answer
 
-    def fleetaudit(self, *words: object, **environment: str) -> Run:
-        return self.run(COMMAND, *words, **environment)
+    def fleetaudit(self, *words: object, also_fine: int = 0) -> Run:
+        return self.run(COMMAND, *words, also_fine=also_fine)
 
     def audit(self, *words: object) -> Run:
         run = self.fleetaudit("run", "--json", *words)
@@ -119,7 +119,8 @@ class Rig:
     def git(self, *words: str) -> str:
         return subprocess.check_output(["git", "-C", self.root, *words], text=True).strip()
 
-    def run(self, *words: object, **environment: str) -> Run:
+    def run(self, *words: object, also_fine: int = 0, **environment: str) -> Run:
+        """It must end with status 0, 1 or `also_fine`."""
         self._heard, peak = [], 0.0
         with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
             before, started = os.times(), time.monotonic()
@@ -138,7 +139,7 @@ class Rig:
             seconds, after = time.monotonic() - started, os.times()
             output.seek(0)
             errors.seek(0)
-            if child.returncode not in (0, 1) or "Traceback" in errors.read():
+            if child.returncode not in (0, 1, also_fine) or "Traceback" in errors.read():
                 errors.seek(0)
                 raise SystemExit(f"{words}: status {child.returncode}\n{errors.read()[-3000:]}")
             calls = [Call(*labels, asked.arrived, asked.usage) for asked, *labels in self._heard]
