@@ -9,7 +9,7 @@ from prefect.runtime import flow_run
 from fleetaudit.engine import agenda
 from fleetaudit.engine.agenda import Batch
 from fleetaudit.engine.pacing import Pacer
-from fleetaudit.engine.readings import axis_of
+from fleetaudit.engine.readings import Reading, axis_of
 from fleetaudit.engine.session import current
 from fleetaudit.engine.voting import CROWD
 from fleetaudit.gateway.calls import Stopped
@@ -21,6 +21,8 @@ from fleetaudit.tasks.ground import ground
 from fleetaudit.tasks.plan import plan, prepare
 from fleetaudit.tasks.reverify import reverify_fixes
 from fleetaudit.tasks.vote import vote_on
+
+HEAD_START_S = 2
 
 
 def _name() -> str:
@@ -47,8 +49,7 @@ async def audit_round(number: int) -> Done:
 async def _shard(batch: Batch, planned: Done, pacer: Pacer) -> list[Done]:
     """Each shard goes its own way, so its votes start while others are still being read."""
     session = current.get()
-    last = await asyncio.gather(*(attempt(find, each, planned) for each in batch.readings))
-    last = last or [planned]
+    last = await _read(batch, planned) if batch.readings else [planned]
     if candidates := agenda.loose_candidates(session).get(batch.shard_id):
         grounded = await ground(batch.name, Handle(candidates), last)
         last = [await attempt(dedup, agenda.merging(session, candidates), grounded)]
@@ -57,3 +58,15 @@ async def _shard(batch: Batch, planned: Done, pacer: Pacer) -> list[Done]:
     pacer.give_way()
     votes = await asyncio.gather(*(vote_on(f, len(findings) >= CROWD, last) for f in findings))
     return [done for finding in votes for done in finding] or last
+
+
+async def _read(batch: Batch, planned: Done) -> list[Done]:
+    """The others must wait for the first one's cache, and setting them up would delay it."""
+    first, *others = batch.readings
+    leading = asyncio.ensure_future(attempt(find, first, planned))
+
+    async def follow(reading: Reading) -> Done:
+        await asyncio.wait([leading], timeout=HEAD_START_S)
+        return await attempt(find, reading, planned)
+
+    return await asyncio.gather(leading, *map(follow, others))

@@ -1,4 +1,4 @@
-from fleetaudit.snapshot.history import author_of, main_ai_vendor, recent_changes
+from fleetaudit.snapshot.history import authors_of, main_ai_vendor, recent_changes
 from fleetaudit.snapshot.project import locate
 
 CLAUDE = "Change\n\nCo-Authored-By: Claude <noreply@anthropic.com>"
@@ -18,20 +18,20 @@ def test_without_history(tree):
     tree.git("init")
     tree.git("add", "a.py")
     assert set(recent_changes(tree.root)) == {"a.py", "b.py"}
-    assert author_of(tree.root, "a.py", 1) is None
+    assert authors_of(tree.root, "a.py", [1]) == {1: None}
     assert main_ai_vendor(tree.root) is None
 
 
 def test_the_author_of_a_line(tree):
     tree.commit({"a.py": "1\n"}).commit({"a.py": "1\n2\n"}, CLAUDE).write({"a.py": "0\n1\n2\n"})
-    authors = [author_of(tree.root, "a.py", line) for line in (1, 2, 3, 4)]
-    assert authors == [None, "Dev", "Dev with Claude", None]
+    assert authors_of(tree.root, "a.py", {1, 2, 3}) == {1: None, 2: "Dev", 3: "Dev with Claude"}
+    assert authors_of(tree.root, "a.py", {4}) == {4: None}
 
 
 def test_a_shallow_clone_does_not_blame_its_oldest_commit(tree, tmp_path):
     tree.commit({"a.py": "1\n"}).commit({"b.py": "1\n"}, CLAUDE)
     tree.git("clone", "--depth=1", tree.root.as_uri(), tmp_path / "shallow")
-    assert author_of(tmp_path / "shallow", "a.py", 1) is None
+    assert authors_of(tmp_path / "shallow", "a.py", [1]) == {1: None}
 
 
 def test_the_main_vendor_needs_a_majority(tree):
@@ -57,7 +57,7 @@ def test_the_repository_s_configuration_runs_nothing(tree, store, tmp_path):
     assert locate(str(tree.root), tmp_path, fetch=False).branch == "main"
     assert store.take(tree.root).audited
     assert recent_changes(tree.root)
-    assert author_of(tree.root, "a.py", 1) == "Dev"
+    assert authors_of(tree.root, "a.py", [1]) == {1: "Dev"}
     assert not marker.exists()
     assert (tree.root / ".git/index").read_bytes() == index
 

@@ -1,6 +1,5 @@
 """The agents' tools. All are bounded and read only the snapshot; their results can be replayed."""
 
-import asyncio
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from fleetaudit.agents.schema import tool_definition
 from fleetaudit.agents.view import View, spelled
+from fleetaudit.background import in_background
 from fleetaudit.domain.findings import Trace
 from fleetaudit.domain.text import digest
 from fleetaudit.gateway.calls import Json
@@ -123,7 +123,7 @@ class Toolbox:
             return "Not run: programs cannot be run for this file. Answer from the code."
         if len(self.reproductions) >= MAX_RUNS:
             return f"Not run: you have had your {MAX_RUNS} runs. Answer now."
-        outcome = await asyncio.to_thread(self.run, program)
+        outcome = await in_background(self.run, program)
         self.reproductions.append(outcome)
         return f"{outcome.state}: {outcome.reason}\n{outcome.output}"
 

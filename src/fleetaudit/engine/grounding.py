@@ -1,18 +1,19 @@
 """Check what a model quotes against the snapshot. No model is involved."""
 
-import asyncio
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fleetaudit.agents.answers import Cited
 from fleetaudit.agents.conversation import BadAnswer
+from fleetaudit.background import in_background
 from fleetaudit.domain.findings import Citation, Claim, Place
 from fleetaudit.domain.terms import Severity
 from fleetaudit.domain.text import one_line, squeezed
 from fleetaudit.engine.codebase import Codebase
 from fleetaudit.ledger.worklog import Candidate
-from fleetaudit.snapshot.history import author_of
+from fleetaudit.snapshot.history import authors_of
 from fleetaudit.snapshot.masking import MASK
 from fleetaudit.snapshot.project import Checkout
 
@@ -31,14 +32,18 @@ class Grounded:
 async def ground_all(
     code: Codebase, checkout: Checkout, candidates: Iterable[Candidate]
 ) -> list[Grounded]:
-    grounded = []
-    for candidate in candidates:
-        place, problem = ground(code, candidate.claim)
-        author = None
+    placed = [(candidate, *ground(code, candidate.claim)) for candidate in candidates]
+    lines: defaultdict[str, set[int]] = defaultdict(set)
+    for candidate, place, problem in placed:
         if checkout.commit and not problem and candidate.claim.severity is not Severity.LOW:
-            author = await asyncio.to_thread(author_of, checkout.root, place.file, place.line)
-        grounded.append(Grounded(candidate, place, problem, author))
-    return grounded
+            lines[place.file].add(place.line)
+    authors = {
+        path: await in_background(authors_of, checkout.root, path, lines[path]) for path in lines
+    }
+    return [
+        Grounded(candidate, place, problem, authors.get(place.file, {}).get(place.line))
+        for candidate, place, problem in placed
+    ]
 
 
 def ground(code: Codebase, claim: Claim) -> tuple[Place, str]:

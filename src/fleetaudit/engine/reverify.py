@@ -1,6 +1,5 @@
 """Fix-reverify: when a bug's code changes, find out whether the bug is really gone."""
 
-import asyncio
 import logging
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,6 +7,7 @@ from itertools import pairwise
 from fleetaudit.agents.answers import HunterAnswer
 from fleetaudit.agents.conversation import Job, converse
 from fleetaudit.agents.tools import Toolbox
+from fleetaudit.background import in_background
 from fleetaudit.domain.findings import Basis, Finding, FixCheck
 from fleetaudit.domain.terms import Status, Verdict
 from fleetaudit.domain.text import digest, one_line
@@ -83,7 +83,7 @@ async def _check(session: Session, finding: Finding) -> FixCheck:
         return FixCheck(status=status, reason=reason, reproduction=run, change=change, basis=basis)
 
     if status.is_open and changes:
-        if error := await asyncio.to_thread(_parse_error, changes, files):
+        if error := await in_background(_parse_error, changes, files):
             unjudged = without_a_model(status, f"the change does not parse: {error}")
             # The error may be mended anywhere, so this holds for this snapshot alone.
             basis = unjudged.basis.model_copy(update={"callers": ""})
@@ -94,7 +94,7 @@ async def _check(session: Session, finding: Finding) -> FixCheck:
     shown, rerun = finding.reproduction if finding.reproduced else None, None
     if shown and not place.gone:
         run = session.reproducer().run
-        rerun = await asyncio.to_thread(run, shown.program, place.file, place.line)
+        rerun = await in_background(run, shown.program, place.file, place.line)
         untouched = all(same_code(code, basis, place) for basis in _bases(finding))
         if status.is_open and untouched and _as_before(shown, rerun):
             return without_a_model(status, "its reproduction still shows it", rerun)

@@ -1,6 +1,5 @@
 """Blind votes: which questions a finding still needs, and the asking of one."""
 
-import asyncio
 import json
 import logging
 from collections.abc import Callable, Sequence
@@ -9,6 +8,7 @@ from dataclasses import dataclass, replace
 from fleetaudit.agents.answers import VerifierAnswer
 from fleetaudit.agents.conversation import Job, converse, prompt
 from fleetaudit.agents.tools import Toolbox
+from fleetaudit.background import in_background
 from fleetaudit.domain.findings import Claim, Finding, Place, Vote
 from fleetaudit.domain.policy import Tally, tally
 from fleetaudit.domain.terms import Severity, Status
@@ -138,7 +138,7 @@ def stated(claim: Claim, place: Place) -> str:
 
 async def bench_for(session: Session, place: Place) -> Bench:
     reproducer = session.reproducer()
-    why_not = await asyncio.to_thread(reproducer.why_not, place.file)
+    why_not = await in_background(reproducer.why_not, place.file)
     runtime = reproducer.runtime_for(place.file)
     if why_not or not runtime:
         return Bench("\n\nNo program can be run here. Decide from the code.", None, why_not or "")

@@ -3,6 +3,8 @@
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
 from fleetaudit.domain.text import one_line
@@ -13,6 +15,8 @@ _HALF_LIFE = 30  # in commits, so that the order does not drift with the clock
 _AUTHORS = (
     "%an <%ae>%x1f%(trailers:key=Co-authored-by,key=Assisted-by,valueonly,unfold,separator=%x1f)"
 )
+# A line's commit, number and details. Its own text follows a tab, so it cannot pass for these.
+_BLAMED = re.compile(r"^([0-9a-f]{40,64}) \d+ (\d+)(.*?\n)filename ", re.M | re.S)
 # A bare first name is not enough: people are called Claude too.
 _VENDORS = {
     "anthropic": r"noreply@anthropic\.com|\bclaude(\[bot|[ :-]+(code|opus|sonnet|haiku|fable|\d))",
@@ -44,15 +48,24 @@ def recent_changes(root: Path) -> dict[str, float]:
     return {git.spelled(path): weight for path, weight in weights.items()}
 
 
-def author_of(root: Path, path: str, line: int) -> str | None:
-    """Who last changed the line, and with which AI. None if it is uncommitted or unknown."""
-    blame = git.ask(root, "blame", "--porcelain", f"-L{line},{line}", "--", path)
-    commit = blame.partition(" ")[0]
-    if not commit.strip("0"):
-        return None
-    # A shallow clone puts every older line down to its oldest commit.
-    if "\nboundary\n" in blame and git.ask(root, "rev-parse", "--is-shallow-repository") == "true":
-        return None
+def authors_of(root: Path, path: str, lines: Collection[int]) -> dict[int, str | None]:
+    """Who last changed each line, and with which AI. None if it is uncommitted or unknown."""
+    spans = (f"-L{line},{line}" for line in lines)
+    blame = git.ask(root, "blame", "--line-porcelain", *spans, "--", path)
+    authors: dict[int, str | None] = dict.fromkeys(lines)
+    for commit, line, details in _BLAMED.findall(blame):
+        # A shallow clone puts every older line down to its oldest commit.
+        if commit.strip("0") and not ("\nboundary\n" in details and _is_shallow(root)):
+            authors[int(line)] = _author(root, commit)
+    return authors
+
+
+def _is_shallow(root: Path) -> bool:
+    return git.ask(root, "rev-parse", "--is-shallow-repository") == "true"
+
+
+@cache
+def _author(root: Path, commit: str) -> str | None:
     author, *others = git.ask(root, "log", "-1", f"--format={_AUTHORS}", commit, "--").split("\x1f")
     signed = [author, *filter(_ANY_VENDOR.search, others)]
     names = dict.fromkeys(name.partition("<")[0].strip() for name in signed)

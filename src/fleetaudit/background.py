@@ -1,0 +1,18 @@
+"""Slow local work, such as programs and git, on threads of its own.
+
+litellm prepares each request on the event loop's own few threads, so whatever occupies those holds
+up every model call.
+"""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar, TypeVarTuple
+
+Arguments = TypeVarTuple("Arguments")
+Value = TypeVar("Value")
+_threads = ThreadPoolExecutor(thread_name_prefix="background")
+
+
+async def in_background(work: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value:
+    return await asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
