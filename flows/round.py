@@ -6,6 +6,7 @@ from contextlib import suppress
 from prefect import flow
 from prefect.runtime import flow_run
 
+from fleetaudit.domain.findings import Finding
 from fleetaudit.engine import agenda
 from fleetaudit.engine.agenda import Batch
 from fleetaudit.engine.pacing import Pacer
@@ -56,7 +57,12 @@ async def _shard(batch: Batch, planned: Done, pacer: Pacer) -> list[Done]:
         agenda.note_sorted(session, batch, candidates)
     findings = agenda.ballots(session, batch)
     pacer.give_way()
-    votes = await asyncio.gather(*(vote_on(f, len(findings) >= CROWD, last) for f in findings))
+
+    async def in_turn(finding: Finding) -> list[Done]:
+        async with pacer.voting:
+            return await vote_on(finding, len(findings) >= CROWD, last)
+
+    votes = await asyncio.gather(*map(in_turn, findings))
     return [done for finding in votes for done in finding] or last
 
 

@@ -2,6 +2,7 @@
 
 import logging
 
+from fleetaudit.background import one_at_a_time
 from fleetaudit.domain.text import one_line
 from fleetaudit.engine.grounding import Grounded, ground_all
 from fleetaudit.engine.session import current
@@ -16,7 +17,9 @@ async def ground(
     shard: str, candidates: Handle[list[Candidate]], readings: list[Done]
 ) -> Handle[list[Grounded]]:
     session = current.get()
-    grounded = await ground_all(session.code, session.workspace.checkout, candidates.value)
+    grounded = await one_at_a_time(
+        ground_all, session.code, session.workspace.checkout, candidates.value
+    )
     failed = [each for each in grounded if each.problem]
     for each in failed:
         log.info("Ungrounded, as %s: %s", each.problem, one_line(each.candidate.claim.title, 200))

@@ -12,7 +12,13 @@ from typing import TypeVar, TypeVarTuple
 Arguments = TypeVarTuple("Arguments")
 Value = TypeVar("Value")
 _threads = ThreadPoolExecutor(thread_name_prefix="background")
+_lone_thread = ThreadPoolExecutor(1, thread_name_prefix="queue")
 
 
 async def in_background(work: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value:
     return await asyncio.get_running_loop().run_in_executor(_threads, work, *arguments)
+
+
+async def one_at_a_time(work: Callable[[*Arguments], Value], *arguments: *Arguments) -> Value:
+    """For work that comes in bursts, and would take every core from the calls."""
+    return await asyncio.get_running_loop().run_in_executor(_lone_thread, work, *arguments)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from fleetaudit.agents.answers import Cited
 from fleetaudit.agents.conversation import BadAnswer
-from fleetaudit.background import in_background
 from fleetaudit.domain.findings import Citation, Claim, Place
 from fleetaudit.domain.terms import Severity
 from fleetaudit.domain.text import one_line, squeezed
@@ -29,7 +28,7 @@ class Grounded:
     author: str | None = None
 
 
-async def ground_all(
+def ground_all(
     code: Codebase, checkout: Checkout, candidates: Iterable[Candidate]
 ) -> list[Grounded]:
     placed = [(candidate, *ground(code, candidate.claim)) for candidate in candidates]
@@ -37,9 +36,7 @@ async def ground_all(
     for candidate, place, problem in placed:
         if checkout.commit and not problem and candidate.claim.severity is not Severity.LOW:
             lines[place.file].add(place.line)
-    authors = {
-        path: await in_background(authors_of, checkout.root, path, lines[path]) for path in lines
-    }
+    authors = {path: authors_of(checkout.root, path, lines[path]) for path in lines}
     return [
         Grounded(candidate, place, problem, authors.get(place.file, {}).get(place.line))
         for candidate, place, problem in placed

@@ -10,6 +10,7 @@ from fleetaudit.engine.session import Session
 from fleetaudit.gateway.slots import queue_position
 
 SHARDS_PER_SLOT = 2  # enough that no slot idles while a shard waits for its first answer
+FINDINGS_PER_SLOT = 2
 VOTE_MARGIN = 2  # some code yields far more than the usual, and its votes must be paid for too
 
 
@@ -17,6 +18,8 @@ class Pacer:
     def __init__(self, session: Session, batches: int) -> None:
         self._session, self._batches = session, batches
         self._open_shards = asyncio.Semaphore(SHARDS_PER_SLOT * session.settings.concurrency)
+        self.voting = asyncio.Semaphore(FINDINGS_PER_SLOT * session.settings.concurrency)
+        """Held for each finding: setting up thousands of votes at once would stall the calls."""
 
     def give_way(self) -> None:
         """The last shards vote after all reading, or slots would idle while the last is read."""

@@ -108,9 +108,10 @@ class Snapshot:
     def lines_like(self, path: str, text: str) -> list[int]:
         """The numbers of the lines that have this text, white space aside. The file may be gone."""
         if path not in self._by_text:
-            self._by_text[path] = {}
+            index: dict[str, list[int]] = {}
             for number, line in enumerate(self.lines(path) if path in self.files else (), 1):
-                self._by_text[path].setdefault(squeezed(line), []).append(number)
+                index.setdefault(squeezed(line), []).append(number)
+            self._by_text[path] = index  # only when whole: other threads read it
         return self._by_text[path].get(squeezed(text), [])
 
     def symbols(self, path: str) -> list[Symbol]:
