@@ -1,30 +1,31 @@
 """What is kept from night to night only saves time: it never changes a verdict."""
 
+import asyncio
+import json
 from random import Random
 
 import pytest
 
-from fleetaudit.agents.tools import LOOKUPS, Grep, Read, look_up, still_true
-from fleetaudit.domain.findings import Trace
+from fleetaudit.agents.tools import Toolbox, still_true
 from fleetaudit.engine.codebase import Codebase
 from fleetaudit.snapshot.store import SnapshotStore
 
 LINES = ["apple = 1", "pear = 2", "plum = 3  # apple", "def fig(): pass"]
 ASKED = [
-    Grep(pattern="apple"),
-    Grep(pattern="pear|plum", glob="a*"),
-    Grep(pattern="fig"),
-    LOOKUPS["find_symbol"](name="fig"),
-    Read(path="b.py", start=2, end=3),
+    ("grep", {"pattern": "apple"}),
+    ("grep", {"pattern": "pear|plum", "glob": "a*"}),
+    ("grep", {"pattern": "fig"}),
+    ("find_symbol", {"name": "fig"}),
+    ("read", {"path": "b.py", "start": 2, "end": 3}),
 ]
-NAMES = {shape: name for name, shape in LOOKUPS.items()}
 
 
-def trace_of(view, asked):
-    result, arguments = look_up(view, asked), asked.model_dump_json()
-    return Trace(
-        tool=NAMES[type(asked)], arguments=arguments, result=result.digest, anchor=result.anchor
-    )
+async def traces_of(view):
+    tools = Toolbox(view)
+    for name, arguments in ASKED:
+        await tools.call(name, json.dumps(arguments))
+    assert len(tools.traces) == len(ASKED)
+    return tools.traces
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -44,6 +45,7 @@ def test_a_kept_verdict_agrees_with_asking_the_tool_again(seed, tmp_path):
             verdicts.add(truth := still_true(code.view(blanked), trace))
             assert code.replay.still_true(trace, made_in, blanked) == truth
         for blanked in (False, True):
-            traces += [(trace_of(code.view(blanked), a), code.snapshot.id, blanked) for a in ASKED]
+            made = asyncio.run(traces_of(code.view(blanked)))
+            traces += [(trace, code.snapshot.id, blanked) for trace in made]
         code.replay.keep(kept)
     assert verdicts == {False, True}
