@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from fleetaudit.domain.facts import Claim, Decision, FixCheck, Place, Record, Vote
+from fleetaudit.domain.patches import Patch, PatchState
 from fleetaudit.domain.reproduction import Reproduction, ReproState
 from fleetaudit.domain.terms import Due, News, Status
 
@@ -29,6 +30,8 @@ class Standing(Record):
     """The votes and checks that were made on code like this."""
     unknown: str = ""
     """Why its code cannot be seen, if it cannot."""
+    patch: str = ""
+    patch_is_stale: bool = False
 
 
 class Sighting(NamedTuple):
@@ -61,6 +64,7 @@ class Finding:
     votes: dict[str, Vote] = field(default_factory=dict)
     checks: dict[str, FixCheck] = field(default_factory=dict)
     decisions: dict[str, Decision] = field(default_factory=dict)
+    patches: dict[str, Patch] = field(default_factory=dict)
     set_aside: set[str] = field(default_factory=set)
     """Votes that are to be cast again, and fix checks that a finder has contradicted."""
     vote_requested: bool = False
@@ -93,6 +97,15 @@ class Finding:
     @property
     def decision(self) -> Decision | None:
         return self.decisions.get(self.standing.decision)
+
+    @property
+    def patch(self) -> Patch | None:
+        """That of an open bug, with the state that it has in the code at hand."""
+        patch = self.patches.get(self.standing.patch)
+        if patch and self.standing.patch_is_stale:
+            stale = {"state": PatchState.STALE, "reason": "The code under it has changed."}
+            return patch.model_copy(update=stale)
+        return patch
 
     @property
     def impact(self) -> Vote | None:

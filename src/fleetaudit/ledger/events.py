@@ -21,6 +21,7 @@ from fleetaudit.domain.facts import (
 )
 from fleetaudit.domain.findings import Standing
 from fleetaudit.domain.lifecycle import news
+from fleetaudit.domain.patches import Patch
 from fleetaudit.domain.policy import VotingRules
 from fleetaudit.domain.reproduction import Reproduction
 from fleetaudit.domain.terms import News, Outcome, Severity
@@ -300,6 +301,13 @@ class LateTested(Event):
 
     finding: str
     reproduction: Reproduction
+
+
+class Patched(Event):
+    """A patch for a family is stored once for each member."""
+
+    finding: str
+    patch: Patch
 
 
 class Decided(Event):

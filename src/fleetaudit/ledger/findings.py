@@ -12,7 +12,7 @@ from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.store import Ledger
 
 JUDGEMENTS = (ev.Found, ev.Merged, ev.VoteRequested, ev.Voted, ev.FixChecked, ev.LateTested)
-KINDS = (*JUDGEMENTS, ev.Decided, ev.Placed, ev.StatusSet)
+KINDS = (*JUDGEMENTS, ev.Patched, ev.Decided, ev.Placed, ev.StatusSet)
 RECENT_BRANCHES = 8
 # Each branch records where all findings stand. Of an old one, only what it found out is of use.
 OF_USE = f"""kind NOT IN ('Placed', 'StatusSet') OR branch = ?
@@ -95,6 +95,8 @@ class FindingBook:
                 self[event.finding].checks[event.check.id] = event.check
             case ev.LateTested():
                 self[event.finding].late_test = event.reproduction
+            case ev.Patched():
+                self[event.finding].patches[event.patch.id] = event.patch
             case ev.Decided():
                 self._decided(self[event.finding], entry, event)
             case ev.Placed():

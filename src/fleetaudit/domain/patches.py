@@ -1,0 +1,72 @@
+"""A patch for one defect, and the evidence for it."""
+
+from enum import StrEnum
+
+from fleetaudit.domain.facts import Fact, Record
+
+
+class PatchState(StrEnum):
+    PROVEN = "proven"
+    REASONED = "reasoned"
+    DECLINED = "declined"
+    FAILED = "failed"
+    STALE = "stale"
+
+    @property
+    def is_usable(self) -> bool:
+        return self in (PatchState.PROVEN, PatchState.REASONED)
+
+
+class Step(StrEnum):
+    """The checks that a patch must pass, in their order."""
+
+    TEST_FAILS = "test fails"
+    EDITS = "edits"
+    PARSE_GATE = "parse gate"
+    TEST_PASSES = "test passes"
+    SUITE = "suite"
+    HUNT = "half-fix hunt"
+    REVIEW = "review"
+    SWEEP = "regression sweep"
+
+
+class Result(StrEnum):
+    HELD = "held"
+    FAILED = "failed"
+    NOT_RUN = "not run"
+
+
+class Evidence(Record):
+    step: Step
+    result: Result
+    detail: str
+    """One or two sentences on what was run or read, and what came of it."""
+
+
+class Rejected(Record):
+    """An attempt that a check stopped."""
+
+    diff: str
+    by: Evidence
+
+
+class Patch(Fact):
+    state: PatchState
+    reason: str = ""
+    """Why it is not proven, if it is not."""
+    findings: tuple[str, ...]
+    """The open members of the family that it mends."""
+    versions: tuple[str, ...] = ()
+    """The digests of their symbols when it was written."""
+    title: str = ""
+    """A commit's subject."""
+    summary: str = ""
+    """What was wrong and what the patch does, in the writer's words."""
+    diff: str = ""
+    """The fix and its tests as the models see them, masked. It is for reading, not for applying."""
+    tests: tuple[str, ...] = ()
+    """The files in the diff that hold its regression tests."""
+    evidence: tuple[Evidence, ...] = ()
+    rejected: tuple[Rejected, ...] = ()
+    writer: str = ""
+    snapshot: str = ""
