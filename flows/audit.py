@@ -31,6 +31,7 @@ async def audit(
     limit: form.Limit = None,
     include: form.Include = "",
     exclude: form.Exclude = "",
+    around: form.Around = "",
 ) -> State[Any]:
     """Audit a codebase until it is dry, or a cap is reached."""
     return await from_the_form(partial(run_audit, pause_for_fixes=pause_for_fixes), "run")

@@ -7,6 +7,7 @@ from typing import Literal
 from fleetaudit.config.home import Home
 from fleetaudit.config.settings import Settings, load_settings
 from fleetaudit.domain.terms import Subject
+from fleetaudit.errors import UsageError
 from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.llm.calls import Transport
 from fleetaudit.snapshot.project import is_url
@@ -32,6 +33,12 @@ class RunRequest:
     url: str = field(default="", repr=False)
     """Where the checkout was fetched from, with any credentials."""
     new_only: bool = False
+    around: tuple[str, ...] = ()
+    """FILE or FILE:LINE, as they were typed. Only the shards that hold them are read."""
+
+    def __post_init__(self) -> None:
+        if self.since and self.around:
+            raise UsageError("--since and --around each choose what is read. Give only one.")
 
     @classmethod
     def of(
@@ -54,6 +61,7 @@ class RunRequest:
     def arguments(self) -> tuple[str, ...]:
         """The words that give `run` the same scope, models and gate. --max-rounds is left out."""
         words = ["--since", self.since, *["--new-only"] * self.new_only] if self.since else []
+        words += [word for place in self.around for word in ("--around", place)]
         for name in (name for name in self.flags if name in REPEATED):
             value = getattr(self.settings, name)
             for each in value if isinstance(value, list) else [value]:

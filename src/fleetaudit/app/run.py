@@ -30,6 +30,7 @@ from fleetaudit.schedule.costs import Costs
 from fleetaudit.schedule.habits import Habits
 from fleetaudit.schedule.harvest import Harvest
 from fleetaudit.schedule.readings import Readings
+from fleetaudit.snapshot.around import shards_around
 from fleetaudit.snapshot.history import recent_changes
 from fleetaudit.snapshot.model import Snapshot
 from fleetaudit.snapshot.selection import user_globs
@@ -146,6 +147,7 @@ class Run:
                 {*self.since.also_read, *(f.path for f in snapshot.audited)}
             )
         opening.require_work(workspace.subject, snapshot)
+        around = shards_around(request.around, root, snapshot, shards)
         self.remarks += [each for each in opening.remarks_on(snapshot) if each not in self.remarks]
 
         private = user_globs(request.settings.exclude).match_file
@@ -187,7 +189,7 @@ class Run:
         self.agenda = Agenda(
             readings, config.roster, attempts, config.why_left_out, in_rounds, named, has_runner
         )
-        self.agenda.choose_scope(recent_changes(root))
+        self.agenda.choose_scope(recent_changes(root), around)
         self.admission = Admission(code, self.book, self.record)
         harvest = Harvest(readings)
         self.journal.listeners.append(harvest.apply)
@@ -220,6 +222,7 @@ class Run:
             replay=request.replay is not None,
             calibrated=settings.interview,
             since=request.since,
+            around=request.around,
             remarks=(*scope, *self.remarks),
             rules=self.tracker.rules,
             include=tuple(settings.include),

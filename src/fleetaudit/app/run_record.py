@@ -56,7 +56,7 @@ def finish(run: Run, *, failure: str = "", by_plan: str = "") -> ev.RunFinished:
         (earlier.event.last_dry, earlier.event.last_read) if earlier else (None, "")
     )
     shards = coverage(agenda.readings, lineage.changes_from(last_read))
-    outcome, reason = outcome_of(agenda, run.fleet, shards, by_plan or _partial(run))
+    outcome, reason = outcome_of(agenda, run.fleet, shards, by_plan or _partial(run, shards))
     if failure := failure or gateway.halted:
         outcome, reason = Outcome.INCOMPLETE, failure
     if is_dry := outcome is Outcome.DRY:
@@ -106,9 +106,20 @@ def _on_ungrounded(run: Run) -> list[str]:
     ]
 
 
-def _partial(run: Run) -> str:
+def _partial(run: Run, read: list[ev.ShardCoverage]) -> str:
     if run.request.command != "run":
         return f"only `{run.request.command}` was asked for"
+    if around := run.request.around:
+        near = (
+            it
+            for it, shard in zip(read, run.code.shards, strict=True)
+            if shard.id in run.agenda.around
+        )
+        shards = f"{len(run.agenda.around):,} of {count(len(run.code.shards), 'shard')}"
+        left = "" if all(each.state in FINISHED for each in near) else ", and not until dry"
+        return (
+            f"only the code around {one_line(', '.join(around), 150)} was audited ({shards}){left}"
+        )
     return f"only the change since {run.request.since} was audited" if run.since else ""
 
 

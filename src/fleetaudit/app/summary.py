@@ -81,6 +81,10 @@ class Summary:
         return self.outcome is Outcome.DRY and not self.changed_since_run
 
     @property
+    def is_partial(self) -> bool:
+        return bool(self.started.since or self.started.around)
+
+    @property
     def state(self) -> str:
         """Of the project, and not only of the last command."""
         finished = self.finished
@@ -88,7 +92,7 @@ class Summary:
             return "Not dry (incomplete)"
         if self.is_dry:
             return "Dry but for waived work" if self.waived else "Dry"
-        meant_to_dry = self.started.command == "run" and not self.started.since
+        meant_to_dry = self.started.command == "run" and not self.is_partial
         failed_to_dry = (meant_to_dry and self.outcome is not Outcome.DRY) or finished.cut_short
         if finished.last_dry and self.changed_since_dry and not failed_to_dry:
             files = count(self.changed_since_dry, "file")
@@ -111,7 +115,7 @@ class Summary:
         if (
             not self.is_dry
             and (self.outcome is Outcome.DRY or self.state.startswith("Dry"))
-            and not self.started.since
+            and not self.is_partial
         ):
             why = ""
         state = f"{self.state}: {why}." if why else f"{self.state}."

@@ -1,9 +1,11 @@
 """The commands that take a snapshot and call models, and `plan`, which says what they would do."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from fleetaudit.cli.ledger_options import AsJson, Project, emit
 from fleetaudit.cli.model_options import MODEL_FLAGS, SCOPE_FLAGS, Flags, with_flags
@@ -22,15 +24,33 @@ Since = Annotated[
         metavar="REF", help="Audit only what changed since this commit, with its callers."
     ),
 ]
+Around = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILE[:LINE]...", help="Read only the shards that hold these places."),
+]
 
 
-@commands.command()
+class TakesPlaces(TyperCommand):
+    """--around takes every word up to the next option, folder or URL."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words: list[str] = []
+        for word in args:
+            is_place = not (word.startswith("-") or "://" in word or Path(word).is_dir())
+            if is_place and words[-2:-1] == ["--around"]:
+                words.append("--around")
+            words.append(word)
+        return super().parse_args(ctx, words)
+
+
+@commands.command(cls=TakesPlaces)
 @with_flags(MODEL_FLAGS, SCOPE_FLAGS)
 def run(
     context: typer.Context,
     flags: Flags,
     target: Target = ".",
     since: Since = None,
+    around: Around = None,
     new_only: Annotated[
         bool,
         typer.Option("--new-only", help="Give status 1 only for bugs that --since brought in."),
@@ -55,17 +75,18 @@ def run(
     if new_only and not since:
         raise UsageError("--new-only needs --since REF, to know which bugs are new.")
     request = RunRequest.of(target, flags, since=since, subject=context.obj)
-    request = replace(request, new_only=new_only)
+    request = replace(request, around=tuple(around or ()), new_only=new_only)
     conclude(request, carry_out(request, pause_for_fixes=pause_for_fixes), as_json, new_only)
 
 
-@commands.command()
+@commands.command(cls=TakesPlaces)
 @with_flags(MODEL_FLAGS, SCOPE_FLAGS)
 def plan(
     context: typer.Context,
     flags: Flags,
     target: Target = ".",
     since: Since = None,
+    around: Around = None,
     as_json: AsJson = False,
 ) -> None:
     """Say what a run would read, send and cost. Calls no model."""
@@ -75,7 +96,8 @@ def plan(
     from fleetaudit.reports import forecast as report
     from fleetaudit.reports.json_report import json_text
 
-    with open_run(RunRequest.of(target, flags, "plan", since, context.obj)) as opened:
+    request = RunRequest.of(target, flags, "plan", since, context.obj)
+    with open_run(replace(request, around=tuple(around or ()))) as opened:
         if as_json:
             emit(json_text(report.as_json(opened, forecast(opened))))
         else:

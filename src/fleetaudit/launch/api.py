@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -50,6 +51,7 @@ def audit(
     *,
     since: str | None = None,
     new_only: bool = False,
+    around: str | Sequence[str] = (),
     **settings: object,
 ) -> Audit:
     """Audit a folder or a git URL. Keywords are the settings; wrong ones raise UsageError.
@@ -57,7 +59,13 @@ def audit(
     It runs in a child process, because Prefect must not be imported in the audited folder, and a
     library may not move its caller. Progress goes to standard error.
     """
-    request = {"target": target, "since": since, "new_only": new_only, "settings": settings}
+    request: dict[str, object] = {
+        "target": target,
+        "since": since,
+        "new_only": new_only,
+        "settings": settings,
+    }
+    request["around"] = list(around) if isinstance(around, list | tuple) else [around]
     child = subprocess.run(
         [sys.executable, "-P", "-m", "fleetaudit.launch.child"],
         input=json.dumps(request, default=str),

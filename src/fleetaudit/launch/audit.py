@@ -110,6 +110,7 @@ def _form(request: RunRequest) -> dict[str, Any]:
     } | {
         "target": without_credentials(request.url) or str(request.workspace.checkout.root),
         "since": request.since,
+        "around": ",".join(request.around),
         "findings": ",".join(request.findings),
         "max_time": request.settings.max_time and f"{request.settings.max_time:.0f}s",
     }

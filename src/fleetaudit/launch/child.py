@@ -11,9 +11,13 @@ from fleetaudit.launch.audit import carry_out
 from fleetaudit.reports.json_report import as_json
 
 
-def _audit(target: str, since: str | None, new_only: bool, settings: dict[str, Any]) -> object:
+def _audit(
+    target: str, since: str | None, new_only: bool, around: list[str], settings: dict[str, Any]
+) -> object:
     try:
-        request = replace(RunRequest.of(target, settings, since=since), new_only=new_only)
+        request = replace(
+            RunRequest.of(target, settings, since=since), new_only=new_only, around=tuple(around)
+        )
         summary = carry_out(request)
     except UsageError as error:
         return {"error": str(error)}

@@ -53,6 +53,7 @@ class RunStarted(Event):
     calibrated: bool = True
     """False if the verifiers' interview was switched off."""
     since: str | None = None
+    around: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     rules: VotingRules | None = None
     include: tuple[str, ...] = ()

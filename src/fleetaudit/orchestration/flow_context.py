@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +97,8 @@ async def _open(command: Verb, subject: Subject, cleanup: ExitStack) -> Run:
     request = await to_thread.run_sync(
         RunRequest.of, target, form_flags(), command, since, subject, ids
     )
+    places = map(str.strip, flow_run.parameters.get("around", "").split(","))
+    request = replace(request, around=tuple(filter(None, places)))
     await claim_ledger(request.workspace, starting=command != "reverify")
     await to_thread.run_sync(load_litellm)
     return await to_thread.run_sync(Run, request, cleanup, abandon_on_cancel=True)

@@ -19,6 +19,10 @@ Target = Annotated[str, Field(description="A git URL, or the absolute path of a 
 Since = Annotated[
     str, Field(description="Audit only what changed since this commit, with its callers.")
 ]
+Around = Annotated[
+    str,
+    Field(description="Read only the shards that hold these places: FILE or FILE:LINE, by commas."),
+]
 Findings = Annotated[str, Field(description="Their ids, such as F-3a9c, separated by commas.")]
 PauseForFixes = Annotated[
     bool,

@@ -65,6 +65,8 @@ class Agenda:
     has_runner: Callable[[str], bool] = lambda path: False
     scope: list[Shard] = field(default_factory=list)
     """The shards that this run may read, the most pressing first."""
+    around: frozenset[str] = frozenset()
+    """The ids of the only shards to work on, if any."""
 
     def __post_init__(self) -> None:
         self.code, self.book = self.readings.code, self.readings.book
@@ -96,7 +98,8 @@ class Agenda:
         names = shards | {each: "other files" for each in ["", *loose] if each not in shards}
         by_shard = {shard_id: Batch(shard_id, name) for shard_id, name in names.items()}
         due = [each for shard in self.scope for each in self.readings.pending(shard, number)]
-        for reading in filter(self.attempts.may_try, due + self.readings.pending_sweeps(number)):
+        due += [each for each in self.readings.pending_sweeps(number) if self._is_near(each.shard)]
+        for reading in filter(self.attempts.may_try, due):
             by_shard[reading.shard.id].readings.append(reading)
         for shard_id, candidates in loose.items():
             batch = by_shard[shard_id]
@@ -160,20 +163,23 @@ class Agenda:
         return bool(asked_for) or not self.why_left_out(file)
 
     def is_in_scope(self, finding: Finding) -> bool:
-        """Under --since, the rest of the backlog is not this run's to pay for."""
+        """Under --since or --around, the rest of the backlog is not this run's to pay for."""
         since = self.readings.since
         if self.named:
             return finding.id in self.named or bool(finding.cause)
+        shard = self.code.shard_at(finding.place.file, finding.place.line)
+        if self.around:
+            return self._is_near(shard) or finding.shard in self.around
         if not since or finding.place.file in since.paths or finding.cause:
             return True
-        shard = self.code.shard_at(finding.place.file, finding.place.line)
         # A change elsewhere may have undone a fix, or the reason for a refutation.
         was_no_bug = finding.votes and not finding.status.is_open
         return bool(was_no_bug) or any(shard is each for each in self.scope)
 
-    def choose_scope(self, recent: Mapping[str, float]) -> None:
+    def choose_scope(self, recent: Mapping[str, float], around: frozenset[str]) -> None:
         """Changed code comes first, then code that has had `recent` commits, and risky code."""
-        code, shards, readings = self.code, list(self.code.shards), self.readings
+        code, readings, self.around = self.code, self.readings, around
+        shards = list(filter(self._is_near, code.shards))
         if since := readings.since:
             touched = (code.shard_at(path, n) for path in since.paths for n in since.touched(path))
             ids = {shard.id for shard in touched if shard}
@@ -190,6 +196,9 @@ class Agenda:
         if limit := readings.settings.limit:
             behind = {shard: self._first_unfinished(shard) for shard in self.scope}
             self.scope = sorted(filter(behind.get, behind), key=behind.__getitem__)[:limit]
+
+    def _is_near(self, shard: Shard | None) -> bool:
+        return not self.around or (shard is not None and shard.id in self.around)
 
     def _first_unfinished(self, shard: Shard) -> int:
         for number in self.rounds():
