@@ -3,7 +3,7 @@ import os
 import re
 import subprocess
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -57,6 +57,35 @@ def test_findings(story, cli):
     story.save()
     cli("findings")
     assert "has not finished" in cli.remarks
+
+
+def test_findings_by_filter(story, cli):
+    def chosen(*words):
+        return [row["id"] for row in json.loads(cli("findings", "--json", *words))["findings"]]
+
+    assert "no CODEOWNERS" in cli("findings", "--owner", "ann", status=2)
+    (story.root / "CODEOWNERS").write_text("/app/ @Shop/web\n")
+    story.start()
+    story.ago = timedelta(hours=25)
+    story.find("F-ff01", file="app/[id]/page.py", severity="MED")
+    story.find("F-ff02", file="app/old.py", severity="MED")
+    story.status("F-ff02", "fixed")
+    story.ago = timedelta()
+    story.status("F-ff02", "confirmed")
+    story.finish()
+    assert chosen("--severity", "medium") == ["F-bb01", "F-ff01", "F-ff02"]
+    assert chosen("--severity", "low,med", "--all", "--path", "prices.py") == ["F-bb01", "F-ee01"]
+    assert chosen("--path", "./app") == chosen("--owner", "shop/WEB") == ["F-ff01", "F-ff02"]
+    assert chosen("--path", "app/[id]") == chosen("--path", "**/pa*.py") == ["F-ff01"]
+    assert chosen("--new", "--severity", "MED") == ["F-bb01", "F-ff02"]
+    assert chosen("--owner", "none", "--limit", "2") == ["F-aa01", "F-aa02"]
+    printed = cli("findings", "--owner", "@shop/web", "--limit", "1")
+    assert listed(printed) == ["F-ff01"]
+    for expected in ("@Shop/web", "and 1 more", "The filters leave out 4 more."):
+        assert expected in printed
+    assert "one of @Shop/web" in cli("findings", "--owner", "ann", status=2)
+    assert "one of HIGH, MED, LOW" in cli("findings", "--severity", "big", status=2)
+    assert "is empty" in cli("findings", "--path", "", status=2)
 
 
 def test_show(story, cli):

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from fleetaudit.cli.filter_options import OnlyNew, OwnedBy, Paths, Severities
 from fleetaudit.cli.ledger_options import (
     AsJson,
     FindingId,
@@ -33,23 +34,34 @@ def findings(
     everything: Annotated[
         bool, typer.Option("--all", help="Every status, and each member of a family.")
     ] = False,
+    severity: Severities = None,
+    path: Paths = None,
+    owner: OwnedBy = None,
+    new: OnlyNew = False,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the first N.")] = None,
     json: AsJson = False,
     project: Project = ".",
 ) -> None:
     """List the open, disputed and unverified findings, worst first."""
+    from fleetaudit.app.filters import Filter
     from fleetaudit.app.findings import findings_here
     from fleetaudit.reports import json_report, listing
+    from fleetaudit.snapshot.owners import Owners
 
     named = [term(Status, word, "--status") for each in status or () for word in each.split(",")]
     statuses = named or (list(Status) if everything else listing.PRESSING)
+    wanted = Filter.typed(severity, path, owner, new)
     workspace = find_workspace(context, project)
-    here = findings_here(workspace)
+    here, owners = findings_here(workspace), Owners.read(workspace.checkout)
     ranked = here.book.ranked()
+    chosen = wanted.select(ranked, workspace.checkout)
     if json:
-        rows = [json_report.finding_as_json(each) for each in ranked if each.status in statuses]
-        emit(json_report.json_text({"findings": rows}))
+        listed = [each for each in chosen if each.status in statuses]
+        rows = [json_report.finding_as_json(each, owners) for each in listed[:limit]]
+        emit(json_report.json_text({"findings": rows, "total": len(listed)}))
     else:
-        listing.print_listing(ranked, statuses, fold=not everything)
+        listing.print_listing(chosen, statuses, owners, fold=not everything, limit=limit)
+        listing.print_left_out(ranked, chosen, statuses)
     if caveat := listing.caveat(workspace, here):
         tell(caveat)
 
@@ -62,12 +74,13 @@ def show(
     from fleetaudit.app.findings import findings_here
     from fleetaudit.reports.detail import cases_of, print_case
     from fleetaudit.reports.json_report import finding_as_json, json_text
+    from fleetaudit.snapshot.owners import Owners
 
     workspace = find_workspace(context, project)
     here = findings_here(workspace)
     finding = here.book.lookup(id)
     if json:
-        emit(json_text(finding_as_json(finding)))
+        emit(json_text(finding_as_json(finding, Owners.read(workspace.checkout))))
     else:
         print_case(*cases_of(workspace, here, [finding]))
 

@@ -10,6 +10,7 @@ from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.text import CONTROLS
 from fleetaudit.ledger.figures import Usage
 from fleetaudit.reports import wording
+from fleetaudit.snapshot.owners import Owners
 
 BOOKKEEPING = {"remarks", "rules", "fingerprint", "layout"}
 
@@ -66,8 +67,8 @@ def as_json(summary: Summary) -> dict[str, Any]:
     }
 
 
-def finding_as_json(finding: Finding) -> dict[str, Any]:
-    claim, reproduction = finding.claim, finding.reproduction
+def finding_as_json(finding: Finding, owners: Owners | None = None) -> dict[str, Any]:
+    claim, reproduction, patch = finding.claim, finding.reproduction, finding.patch
     return {
         "id": finding.id,
         "status": finding.status.value,
@@ -88,11 +89,13 @@ def finding_as_json(finding: Finding) -> dict[str, Any]:
         "lenses": finding.lenses,
         "finder": finding.finder,
         "author": finding.author,
+        "owners": [*owners.of(finding.place.file)] if owners else [],
         "votes": [
             vote.model_dump(mode="json", exclude={"basis", "reproduction"})
             for vote in finding.counted
         ],
         "reproduction": reproduction.model_dump(mode="json") if reproduction else None,
+        "patch": patch.model_dump(mode="json", exclude={"versions"}) if patch else None,
     }
 
 

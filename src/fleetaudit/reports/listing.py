@@ -12,14 +12,25 @@ from fleetaudit.ledger.events import RunFinished
 from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.reports.screen import Screen
 from fleetaudit.reports.terminal import grouped, print_findings
+from fleetaudit.snapshot.owners import Owners
 
 PRESSING = (Status.HALF_FIXED, Status.CONFIRMED, Status.DISPUTED, Status.UNVERIFIED)
 
 
-def print_listing(findings: list[Finding], statuses: Collection[Status], *, fold: bool) -> None:
+def print_listing(
+    findings: list[Finding],
+    statuses: Collection[Status],
+    owners: Owners,
+    *,
+    fold: bool,
+    limit: int | None,
+) -> None:
     screen = Screen()
     shown = [finding for finding in findings if finding.status in statuses]
-    print_findings(screen, grouped(shown) if fold else [[finding] for finding in shown])
+    rows = grouped(shown) if fold else [[finding] for finding in shown]
+    print_findings(screen, rows[:limit], owners)
+    if limit and (beyond := sum(map(len, rows[limit:]))):
+        screen.line(f"… and {beyond:,} more")
     counts = Counter(finding.status for finding in findings)
     listed = ", ".join(f"{counts[s]:,} {s}" for s in Status if s in statuses and counts[s])
     hidden = ", ".join(f"{counts[s]:,} {s}" for s in Status if s not in statuses and counts[s])
@@ -27,6 +38,14 @@ def print_listing(findings: list[Finding], statuses: Collection[Status], *, fold
         f"\n{listed}." if listed else "No findings to list.",
         hidden and f" With --all: {hidden}.",
     )
+
+
+def print_left_out(
+    findings: list[Finding], chosen: list[Finding], statuses: Collection[Status]
+) -> None:
+    before, after = (sum(f.status in statuses for f in each) for each in (findings, chosen))
+    if before > after:
+        Screen().line(f"The filters leave out {before - after:,} more.")
 
 
 def caveat(workspace: Workspace, here: FindingsHere) -> str | None:

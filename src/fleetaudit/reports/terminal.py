@@ -9,6 +9,7 @@ from fleetaudit.domain.text import count, one_line
 from fleetaudit.ledger.events import SignedOff
 from fleetaudit.reports import wording
 from fleetaudit.reports.screen import Screen
+from fleetaudit.snapshot.owners import Owners
 
 TOP = 10
 BAR = 30
@@ -69,10 +70,16 @@ def grouped(findings: Sequence[Finding]) -> list[list[Finding]]:
     ]
 
 
-def print_findings(screen: Screen, groups: Sequence[Sequence[Finding]]) -> None:
+def print_findings(
+    screen: Screen, groups: Sequence[Sequence[Finding]], owners: Owners | None = None
+) -> None:
     for lead, *rest in groups:
         severity, grade = lead.claim.severity, wording.grade(lead)
         notes = [one_line(lead.where), f"{lead.status}, {grade}" if grade else lead.status]
+        if patch := lead.patch:
+            notes.append(f"patch: {patch.state}")
+        if owners and (names := owners.of(lead.place.file)):
+            notes.append(one_line(" ".join(names), 100))
         if rest:
             ids = " ".join(member.id for member in rest[:TOP]) + " …" * (len(rest) > TOP)
             notes.append(f"{count(len(rest), 'more place')}: {ids}")
