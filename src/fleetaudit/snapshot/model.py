@@ -152,6 +152,21 @@ class Snapshot:
         files = [file for file in self.files.values() if file.path not in paths]
         return self._with(files, self.skips)
 
+    def edited(self, texts: Mapping[str, str]) -> "Snapshot":
+        """Another snapshot, in memory, in which these files have these texts. Some may be new."""
+        files, digests = dict(self.files), {path: digest_of(text) for path, text in texts.items()}
+        for path, text in texts.items():
+            lines, language = len(split_lines(text)), syntax.language_of(path, text)
+            audited = path in files and files[path].audited
+            files[path] = SourceFile(path, digests[path], lines, language, audited)
+        blobs = {digests[path]: text for path, text in texts.items()}
+        return Snapshot(
+            digest_of(json.dumps([self.id, digests], sort_keys=True))[:12],
+            files.values(),
+            self.skips,
+            lambda digest: blobs[digest] if digest in blobs else self._read_blob(digest),
+        )
+
     def _with(self, files: list[SourceFile], skips: list[Skip]) -> "Snapshot":
         """It shares all that has been read and parsed."""
         other = copy(self)

@@ -1,0 +1,99 @@
+"""A patch's diff: how it is written, and where it fits in the code at hand."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher, unified_diff
+from typing import NamedTuple
+
+from fleetaudit.snapshot.model import Snapshot, split_lines
+
+_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+
+
+class DoesNotApply(ValueError):
+    """The message names the file."""
+
+
+class Replacement(NamedTuple):
+    """`lines` take the place of `old_lines[start:end]`."""
+
+    start: int
+    end: int
+    lines: Sequence[str]
+
+
+class _Hunk(NamedTuple):
+    path: str
+    is_new_file: bool
+    start: int
+    old: list[str]
+    new: list[str]
+
+
+def diff_of(snapshot: Snapshot, texts: Mapping[str, str]) -> str:
+    """Leads from the snapshot to these texts. A path that it lacks is a new file."""
+    rows: list[str] = []
+    for path, text in texts.items():
+        exists = path in snapshot.files
+        old, name = (snapshot.lines(path), f"a/{path}") if exists else ([], "/dev/null")
+        rows += unified_diff(old, split_lines(text), name, f"b/{path}", lineterm="")
+    return "".join(f"{row}\n" for row in rows)
+
+
+def differences(old: Sequence[str], new: Sequence[str]) -> list[Replacement]:
+    blocks = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [Replacement(a, b, new[c:d]) for tag, a, b, c, d in blocks if tag != "equal"]
+
+
+def placed(snapshot: Snapshot, diff: str) -> dict[str, list[Replacement]]:
+    """The changed lines of each file, in order. A hunk may have moved, but must match exactly."""
+    by_path: dict[str, list[Replacement]] = {}
+    shifts: dict[str, int] = {}
+    for path, is_new_file, start, old, new in _hunks(diff):
+        if is_new_file == (path in snapshot.files):
+            raise DoesNotApply(f"{path} {'exists already' if is_new_file else 'is gone'}")
+        lines, earlier = [] if is_new_file else snapshot.lines(path), by_path.setdefault(path, [])
+        first = earlier[-1].end if earlier else 0
+        starts = range(first, len(lines) - len(old) + 1)
+        fits = [n for n in starts if lines[n : n + 1] == old[:1] if lines[n : n + len(old)] == old]
+        if not fits:
+            raise DoesNotApply(f"{path} has changed near line {start + 1}")
+        expected = start + shifts.get(path, 0)
+        at = min(fits, key=lambda n: abs(n - expected))
+        shifts[path] = at - start
+        earlier += [Replacement(at + a, at + b, added) for a, b, added in differences(old, new)]
+    return by_path
+
+
+def replaced(lines: Sequence[str], replacements: Iterable[Replacement]) -> list[str]:
+    result = list(lines)
+    for start, end, added in reversed(list(replacements)):
+        result[start:end] = added
+    return result
+
+
+def patched(snapshot: Snapshot, diff: str) -> Snapshot:
+    texts = {}
+    for path, replacements in placed(snapshot, diff).items():
+        lines = replaced(snapshot.lines(path) if path in snapshot.files else [], replacements)
+        texts[path] = "".join(f"{line}\n" for line in lines)
+    return snapshot.edited(texts)
+
+
+def _hunks(diff: str) -> Iterator[_Hunk]:
+    """Goes by each hunk's counts, since a line of code can look like a header."""
+    rows, path, is_new_file = iter(split_lines(diff)), "", False
+    for row in rows:
+        if row.startswith("--- "):
+            is_new_file, path = row == "--- /dev/null", next(rows, "").removeprefix("+++ b/")
+            if {"", ".", "..", ".git"} & {*path.lower().split("/")}:  # a ledger may be imported
+                raise DoesNotApply(f"{path} is not a path inside the project")
+        elif found := _HUNK.match(row):
+            old: list[str] = []
+            new: list[str] = []
+            while len(old) < int(found[2] or 1) or len(new) < int(found[3] or 1):
+                if not (line := next(rows, "")):
+                    raise DoesNotApply(f"the diff of {path} is cut short")
+                old += [line[1:]] * (line[0] != "+")
+                new += [line[1:]] * (line[0] != "-")
+            yield _Hunk(path, is_new_file, int(found[1]) - bool(old), old, new)

@@ -1,0 +1,42 @@
+import random
+
+import pytest
+
+from fleetaudit.codeindex import hunks
+from fleetaudit.codeindex.real_bytes import spliced
+from fleetaudit.snapshot.model import Snapshot
+
+WORDS = ["", "a", "b", "-- a/x", "++ b/x", "@@ -1 +1 @@", "é", "\f"]
+
+
+def text_of(lines):
+    return "".join(f"{line}\n" for line in lines)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_diff_leads_to_the_text_that_it_was_made_from(seed):
+    chance = random.Random(seed)
+    for _ in range(200):
+        old, new = (chance.choices(WORDS, k=chance.randint(1, 30)) for _ in range(2))
+        snapshot = Snapshot.of({"a.py": text_of(old)})
+        diff = hunks.diff_of(snapshot, {"a.py": text_of(new), "b.py": text_of(new)})
+        after = hunks.patched(snapshot, diff)
+        assert after.lines("a.py") == after.lines("b.py") == new
+        changes = hunks.placed(snapshot, diff).get("a.py", [])
+        for encoding, ending in (("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")):
+            before, wanted = (text_of(t).replace("\n", ending).encode(encoding) for t in (old, new))
+            assert spliced("a.py", before, changes) == wanted
+
+
+def test_a_hunk_follows_its_code_and_fits_nothing_else():
+    diff = hunks.diff_of(Snapshot.of({"a.py": "one\ntwo\n"}), {"a.py": "one\n2\n"})
+    moved = Snapshot.of({"a.py": "zero\none\ntwo\n"})
+    assert hunks.patched(moved, diff).lines("a.py") == ["zero", "one", "2"]
+    with pytest.raises(hunks.DoesNotApply, match="has changed near line 1"):
+        hunks.placed(Snapshot.of({"a.py": "one\ntoo\n"}), diff)
+    with pytest.raises(hunks.DoesNotApply, match="not a path inside"):
+        hunks.placed(moved, diff.replace("b/a.py", "b/../a.py"))
+
+
+def test_a_file_with_no_final_newline_gets_none():
+    assert spliced("a.py", b"a\r\nb", [hunks.Replacement(1, 2, ["c", "d"])]) == b"a\r\nc\r\nd"
