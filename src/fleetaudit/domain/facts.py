@@ -5,7 +5,18 @@ import uuid
 from pydantic import BaseModel, ConfigDict, Field
 
 from fleetaudit.domain.reproduction import Reproduction
-from fleetaudit.domain.terms import Action, Dismissal, Harm, Reach, Severity, Status, Verdict
+from fleetaudit.domain.terms import (
+    Action,
+    Caveat,
+    Dismissal,
+    Harm,
+    Reach,
+    Severity,
+    Status,
+    Verdict,
+)
+
+EVEN_ODDS = 50
 
 
 class Record(BaseModel):
@@ -31,6 +42,17 @@ class Claim(Record):
     description: str
     evidence: str
     pattern: str = ""
+
+
+class OtherReport(Record):
+    """A duplicate that adds something: it is from the defect's other end, or shows worse harm."""
+
+    claim: Claim
+    worse: bool = False
+
+    @property
+    def where(self) -> str:
+        return f"{self.claim.file}:{self.claim.line}"
 
 
 class Place(Record):
@@ -109,6 +131,17 @@ class Vote(Fact):
     """A test or a document is among the citations."""
     harm: Harm | None = None
     reach: Reach = Reach.SOME
+    silent: bool = False
+    """Nothing tells the user that it has happened."""
+    breach: bool = False
+    """It lets someone see or do what they may not."""
+    caveat: Caveat = Caveat.NONE
+    odds: int | None = None
+    """In percent, that the maintainers would take a fix."""
+    description: str = ""
+    """The defect, as this verifier established it."""
+    looked_at: tuple[str, ...] = ()
+    """The LOW findings that got their second look in the same call."""
     reproduction: Reproduction | None = None
     calibrated: bool = False
     one_vendor: bool = False
@@ -118,6 +151,22 @@ class Vote(Fact):
     @property
     def objects(self) -> bool:
         return self.verdict is Verdict.REFUTED
+
+    @property
+    def remote(self) -> Caveat | None:
+        """Why a true bug is not worth a fix. An attacker does not wait for a coincidence."""
+        if self.breach:
+            return self.caveat if self.caveat is Caveat.SLIGHT else None
+        if self.caveat.grants_the_bug:
+            return self.caveat
+        if self.objects or self.odds is None or self.odds >= EVEN_ODDS:
+            return None
+        return Caveat.RARE if self.reach is Reach.FEW else Caveat.SLIGHT
+
+    @property
+    def doubts_the_facts(self) -> bool:
+        """Of a vote on harm: a reproduction could prove its objection wrong."""
+        return self.objects and self.caveat is not Caveat.NO_BUG
 
 
 class Decision(Fact):

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
-from fleetaudit.domain.facts import Claim, Decision, FixCheck, Place, Record, Vote
+from fleetaudit.domain import ranking
+from fleetaudit.domain.facts import Claim, Decision, FixCheck, OtherReport, Place, Record, Vote
 from fleetaudit.domain.patches import Patch, PatchState
 from fleetaudit.domain.reproduction import Reproduction, ReproState
 from fleetaudit.domain.terms import Due, News, Status
@@ -69,6 +70,7 @@ class Finding:
     """Votes that are to be cast again, and fix checks that a finder has contradicted."""
     vote_requested: bool = False
     late_test: Reproduction | None = None
+    other_reports: list[OtherReport] = field(default_factory=list)
 
     on_branch: dict[str, Sighting] = field(default_factory=dict)
     in_version: dict[tuple[str, str, str], Sighting] = field(default_factory=dict)
@@ -168,13 +170,16 @@ class Finding:
     def where(self) -> str:
         return f"{self.place.file}:{self.place.line}"
 
-    def rank(self) -> tuple[int, int, int, bool, str]:
-        """Sorts the most pressing first. Open bugs compete on their harm and how many it meets."""
+    def rank(self) -> tuple[int, ranking.Urgency, bool, str]:
+        """Sorts the most pressing first."""
         group = 0 if self.status.is_open else list(Status).index(self.status)
-        severity = self.claim.severity.weight
-        impact = self.impact
-        harm = impact.harm.weight + impact.reach.weight if impact and impact.harm else severity
-        return group, -harm, -severity, not self.reproduced, self.id
+        urgency = ranking.urgency(self.claim.severity, self.impact)
+        return group, urgency, not self.reproduced, self.id
+
+    @property
+    def why_ranked(self) -> str:
+        """One plain sentence with no model's text in it. Empty unless it is an open bug."""
+        return ranking.explained(self.claim.severity, self.impact) if self.status.is_open else ""
 
 
 def by_family(findings: Iterable[Finding]) -> list[list[Finding]]:

@@ -13,6 +13,7 @@ class VotingRules(Record):
     """In the order in which they are asked."""
     on_intent: tuple[str, ...] = ()
     on_harm: tuple[str, ...] = ()
+    reproducing: tuple[str, ...] = ()
     barred: tuple[str, ...] = ()
     """The models that failed their interview."""
 

@@ -27,6 +27,8 @@ class Severity(Term):
 
 
 class Harm(Term):
+    """How bad it is for one user, whether or not they notice."""
+
     NONE = "none"
     MINOR = "minor"
     MODERATE = "moderate"
@@ -46,6 +48,20 @@ class Reach(Term):
     @property
     def weight(self) -> int:
         return list(Reach).index(self) - 1
+
+
+class Caveat(Term):
+    """What the verifier who weighs a claim's harm holds against it."""
+
+    NONE = "none"
+    RARE = "rare"
+    SLIGHT = "slight"
+    NO_BUG = "no-bug"
+    UNREAL = "unreal"
+
+    @property
+    def grants_the_bug(self) -> bool:
+        return self in (Caveat.RARE, Caveat.SLIGHT)
 
 
 class Status(Term):

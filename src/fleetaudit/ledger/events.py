@@ -13,6 +13,7 @@ from fleetaudit.domain.facts import (
     Claim,
     Decision,
     FixCheck,
+    OtherReport,
     Place,
     Record,
     Trace,
@@ -257,6 +258,7 @@ class Merged(Event):
     lens: str
     contradicts: str = ""
     """The check that had called it fixed."""
+    adds: OtherReport | None = None
 
 
 class Placed(Event):
@@ -270,6 +272,8 @@ class VoteRequested(Event):
     finding: str
     set_aside: tuple[str, ...] = ()
     """The votes that are to be cast again."""
+    severity: Severity | None = None
+    """What a second look raised it to."""
 
 
 class Voted(Event):

@@ -86,9 +86,11 @@ class FindingBook:
             case ev.Merged():
                 self._reported_again(self[event.finding], event.lens, event.severity)
                 self[event.finding].set_aside.add(event.contradicts)
+                self[event.finding].other_reports += filter(None, [event.adds])
             case ev.VoteRequested():
                 self[event.finding].vote_requested = True
                 self[event.finding].set_aside.update(event.set_aside)
+                _raise(self[event.finding], event.severity or Severity.LOW)
             case ev.Voted():
                 self[event.finding].votes[event.vote.id] = event.vote
             case ev.FixChecked():
@@ -122,8 +124,7 @@ class FindingBook:
     def _reported_again(self, finding: Finding, lens: str, severity: Severity) -> None:
         if lens not in finding.lenses:
             finding.lenses.append(lens)
-        if severity.weight > finding.claim.severity.weight:
-            finding.claim = finding.claim.model_copy(update={"severity": severity})
+        _raise(finding, severity)
 
     def _decided(self, finding: Finding, entry: ev.Entry, event: ev.Decided) -> None:
         """Decisions that knew nothing of each other are put in one order on every machine."""
@@ -153,6 +154,8 @@ class FindingBook:
             what = event.status, event.reason, event.news
             finding.history.append(StatusChange(entry.at, entry.run, entry.branch, *what))
         self._see(entry.branch, finding, Sighting(seen.place, event.standing))
+        if not finding.standing.ask:  # until then, the other verifiers must not see it
+            _reword(finding)
 
     def _see(self, branch: str, finding: Finding, seen: Sighting) -> None:
         finding.on_branch[branch] = seen
@@ -162,6 +165,18 @@ class FindingBook:
             finding.in_version[seen.place.version] = seen
             _note_version(finding, seen.place.symbol_digest)
         self._ever_in[seen.place.file].add(finding.id)
+
+
+def _raise(finding: Finding, severity: Severity) -> None:
+    if severity.weight > finding.claim.severity.weight:
+        finding.claim = finding.claim.model_copy(update={"severity": severity})
+
+
+def _reword(finding: Finding) -> None:
+    """What a verifier established takes the place of what the finder suspected."""
+    votes = filter(None, map(finding.votes.get, finding.standing.votes))
+    if text := next((vote.description for vote in votes if vote.description), ""):
+        finding.claim = finding.claim.model_copy(update={"description": text})
 
 
 def _note_version(finding: Finding, symbol_digest: str) -> None:

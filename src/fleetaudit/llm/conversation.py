@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache
@@ -70,6 +70,8 @@ class Job(Generic[Answer]):
     answer: type[Answer]
     tools: Toolbox | None = None
     check: Callable[[Answer], object] = lambda answer: None
+    follow_up: Callable[[Answer], Awaitable[str]] | None = None
+    """What to tell the model of a usable answer, so that it answers again. Empty to accept it."""
 
 
 @cache
@@ -172,7 +174,8 @@ async def _converse_in(style: Style, gateway: Gateway, job: Job[Answer]) -> Answ
         try:
             answer = _parse(job.answer, text)
             job.check(answer)
-            return answer
+            if not (complaint := job.follow_up and await job.follow_up(answer)):
+                return answer
         except BadAnswer as error:
             if mended:
                 problem = one_line(str(error), 300).rstrip(".")
