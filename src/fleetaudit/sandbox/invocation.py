@@ -1,4 +1,4 @@
-"""Starts a suite's runner on one test, and collects what it reports."""
+"""Starts a suite's runner on one test or on all, and collects what it reports."""
 
 import os
 import re
@@ -35,14 +35,15 @@ class SuiteRun(NamedTuple):
 class Invocation(NamedTuple):
     suite: Suite
     options: tuple[str, ...]  # arguments, and variables as NAME=value
-    test: str  # its file
-    name: str
+    test: str = ""  # its file; with none, the whole suite is run
+    name: str = ""
+    files: tuple[str, ...] = ()  # of the whole suite
 
     @property
     def typed(self) -> str:
         """What a person would type in the project's root."""
         runner, start = self.suite.runner, self.suite.start
-        words = [*self._variables, *runner.launcher.split(), *self._words(runner.command, None)]
+        words = [*self._variables, *runner.launcher.split(), *self._words(self._command, None)]
         return f"cd {shlex.quote(str(start))} && " * bool(start.parts) + shlex.join(words)
 
     def start(
@@ -61,7 +62,7 @@ class Invocation(NamedTuple):
             f"{word} {environment.get('NODE_OPTIONS', '')}" if "NODE_OPTIONS=" in word else word
             for word in self._variables
         ]
-        words = self._words(runner.warm if warming else runner.command, places)
+        words = self._words(runner.warm if warming else self._command, places)
         kit, limits = shop.kit(runner.language, str(suite.package)), runner.limits(first=first)
         command = ["env", *variables, *words]
         ending = shop.run(draft, kit, command, limits, str(suite.start), environment)
@@ -73,13 +74,17 @@ class Invocation(NamedTuple):
         return SuiteRun(ending, cases, "".join(_take("marks", draft.out)))
 
     @property
+    def _command(self) -> tuple[str, ...]:
+        return self.suite.runner.command if self.test else self.suite.runner.suite
+
+    @property
     def _variables(self) -> list[str]:
         return list(filter(_VARIABLE.fullmatch, self.options))
 
     def _words(self, command: tuple[str, ...], places: dict[str, str] | None) -> list[str]:
         """Without the sandbox's `places`, the words that only it needs are left out."""
         suite, runner = self.suite, self.suite.runner
-        file = PurePosixPath(os.path.relpath(self.test, suite.start))
+        file = PurePosixPath(os.path.relpath(self.test or "all", suite.start))
         fields = (places or {}) | {
             "file": str(file),
             "folder": str(file.parent),
@@ -89,9 +94,10 @@ class Invocation(NamedTuple):
             "name": self.name,
         }
         extras = [word for word, sign in runner.extras.items() if sign.search(suite.manifest)]
-        reporting = [*runner.reporting * (command == runner.command), *extras] if places else []
+        reporting = [*runner.reporting * (command == self._command), *extras] if places else []
         lists = {
             "{options}": [word for word in self.options if word not in self._variables],
+            "{files}": [os.path.relpath(each, suite.start) for each in self.files],
             "{reporting}": [filled(word, fields) for word in reporting],
         }
         template = command if "{reporting}" in command else (*command, "{reporting}")

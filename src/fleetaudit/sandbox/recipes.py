@@ -45,9 +45,6 @@ class Proof(NamedTuple):
     cache: Path  # never changed again
 
 
-log = logging.getLogger(__name__)
-
-
 class Sample(NamedTuple):
     path: str
     name: str
@@ -58,7 +55,8 @@ class RecipeBook:
     """Of one suite."""
 
     def __init__(self, workshop: Workshop, suite: Suite) -> None:
-        self._shop, self.suite, self._runner = workshop, suite, suite.runner
+        self._shop, self.suite, self._runner = workshop.unedited, suite, suite.runner
+        self._edited = workshop.edits.keys()
         self._folder = workshop.kept / digest(suite.runner.id, suite.package)
         self._settings = digest(suite.runner.model_dump_json(), workshop.provisions)
         self._failure = self._folder / f"failure-{self._settings}.txt"
@@ -75,7 +73,8 @@ class RecipeBook:
 
     def drafted_caches(self, draft: Draft, proof: Proof) -> dict[str, Writable]:
         """Also dates the draft's files, so that whatever is stale in the caches is built again."""
-        self._date(draft, self._changed_since(proof.recipe))
+        changed = self._changed_since(proof.recipe)
+        self._date(draft, {path: changed[path] for path in changed.keys() - self._edited})
         caches = {}
         for part in cache_parts(self.suite):
             (proof.cache / part).mkdir(exist_ok=True)  # for a module that is new

@@ -1,7 +1,8 @@
 """Chooses how a finding is reproduced: by a test in the project's runner, or else by a program."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -48,7 +49,14 @@ class Reproducer:
         """`limits` are for stand-alone programs. Each runner has its own."""
         self.workshop, self.programs = workshop, Programs(workshop, limits)
         runners = [each for each in workshop.definitions if isinstance(each, Runner)]
-        self._suites = Suites(runners, workshop.snapshot)
+        self._suites, self._limits = Suites(runners, workshop.snapshot), limits
+
+    def edited(self, edits: Mapping[str, bytes]) -> "Reproducer":
+        """For the code with these files changed, as by a patch."""
+        other = copy(self)
+        other.workshop = self.workshop.edited(edits)
+        other.programs = Programs(other.workshop, self._limits)
+        return other
 
     def access(self, file: str, line: int, finding: str) -> SandboxAccess:
         """The first call for a package proves its runner, which may take a whole build."""

@@ -29,6 +29,7 @@ class Runner(BaseModel):
     instructions: str
 
     command: tuple[str, ...] = Field(min_length=1)
+    suite: tuple[str, ...] = ()  # the command that runs every test
     launcher: str = ""  # what a person types before the command
     reporting: tuple[str, ...] = ()  # arguments that only the sandbox needs
     extras: dict[str, re.Pattern[str]] = {}  # more of them, each if a manifest matches

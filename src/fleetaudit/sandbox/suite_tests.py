@@ -8,7 +8,6 @@ from fleetaudit.domain.reproduction import Reproduction, ReproState
 from fleetaudit.sandbox import probes
 from fleetaudit.sandbox.grading import Experiment, grade, message, named
 from fleetaudit.sandbox.invocation import Invocation, SuiteRun
-from fleetaudit.sandbox.job import UnavailableError
 from fleetaudit.sandbox.outputs import as_block, as_line
 from fleetaudit.sandbox.recipes import Proof, RecipeBook
 from fleetaudit.sandbox.suites import filled, new_test_fields
@@ -48,7 +47,7 @@ class SuiteTest:
         self._shop, self._book, self._proof, self._tag = workshop, book, proof, tag
         self._suite = suite = book.suite
         (self._file, self._line), self._is_rerun = cited, bool(path)
-        self._source = self._read(self._file)
+        self._source = workshop.read(self._file).decode(errors="replace")
         self._fields = new_test_fields(suite, self._file, self._source, tag)
         usual = str(PurePosixPath(filled(suite.runner.path, self._fields)))
         self._appended = usual == self._file
@@ -144,8 +143,3 @@ class SuiteTest:
         files = (each for each in self._shop.tree.digests if f"/{each}".endswith(ending))
         is_own = any(each == self._file or not states_intent(each) for each in files)
         return "project" if is_own else ""  # and not one of the suite's helpers
-
-    def _read(self, file: str) -> str:
-        if file not in self._shop.tree.digests:
-            raise UnavailableError(f"{file} is not in the project.")
-        return (self._shop.tree.folder / file).read_bytes().decode(errors="replace")

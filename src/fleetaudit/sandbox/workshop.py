@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, mkdtemp
@@ -49,6 +50,20 @@ class Workshop:
         self.closed = threading.Event()  # set it to stop whatever is running, such as a long build
         self._locks: dict[Hashable, threading.Lock] = {}
         self._known: dict[Hashable, Any] = {}
+        self.unedited = self
+        self.edits: Mapping[str, bytes] = {}
+
+    def edited(self, edits: Mapping[str, bytes]) -> "Workshop":
+        """Its drafts have these files in place of the work tree's. All else is shared."""
+        other = copy(self.unedited)
+        other.edits = edits
+        return other
+
+    def read(self, path: str) -> bytes:
+        """As a draft has it."""
+        if path not in self.edits and path not in self.tree.digests:
+            raise UnavailableError(f"{path} is not in the project.")
+        return self.edits[path] if path in self.edits else (self.tree.folder / path).read_bytes()
 
     def without_provisions(self) -> "Workshop":
         """For a look around, which must install nothing and start nothing."""
@@ -125,7 +140,12 @@ class Workshop:
             scratch = Path(temporary).resolve()
             tree = draft_of(self._shim() if empty else self.tree.folder, scratch / "tree")
             # In the audited folder's place, so that editable installs and links lead to it.
-            yield Draft(scratch, tree, confine.place(tree.folder, self.live_root))
+            draft = Draft(scratch, tree, confine.place(tree.folder, self.live_root))
+            for path, data in () if empty else self.edits.items():
+                written = draft.write(path, data)
+                if path in self.tree.digests:
+                    written.chmod((self.tree.folder / path).stat().st_mode)
+            yield draft
 
     def run(
         self,

@@ -8,6 +8,7 @@
   test_name: def (test\w*)
   path: "{beside}/test_{stem}_{tag}.py"
   command: [python, manage.py, test, "{options}", "{dotted}"]
+  suite: [python, manage.py, test, "{options}"]
   reporting: [--noinput]
   hints: DJANGO_SETTINGS_MODULE=[\w.]+|--settings[= ][\w.]+
   environment: &python_environment
@@ -33,6 +34,7 @@
   test_name: def (test\w*)
   path: "{beside}/test_{stem}_{tag}{ending}"
   command: [python, -m, pytest, "{options}", "{file}"]
+  suite: [python, -m, pytest, "{options}", --continue-on-collection-errors, --maxfail=0]
   reporting: ["--junitxml={out}/report.xml", --tb=native, -q, -o, junit_logging=all, -o, junit_family=xunit1]
   extras:
     --no-cov: addopts[^\]]*?--cov\b
@@ -53,6 +55,7 @@
   manifests: [pyproject.toml, setup.cfg, setup.py, requirements*.txt]
   sign: \bunittest\b
   command: [python, -m, unittest, "{options}", "{file}"]
+  suite: [python, -m, unittest, "{options}", "{files}"]
   reporting: []
   hints: null
   instructions: |
@@ -70,6 +73,7 @@
   path: "{beside}/{stem}-{tag}{ending}"
   launcher: npx
   command: [vitest, run, "{options}", "{file}"]
+  suite: [vitest, run, "{options}"]
   reporting: [--reporter=json, "--outputFile={out}/report.json", --coverage.enabled=false]
   options: [[], [--configLoader, runner]] # the second writes nothing in node_modules
   hints: &node_hints
@@ -89,6 +93,7 @@
   id: jest
   sign: '"jest"|@jest/globals'
   command: [jest, "{options}", --runTestsByPath, "{file}"]
+  suite: [jest, "{options}"]
   reporting: [--json, "--outputFile={out}/report.json", --coverage=false, --runInBand, --forceExit, "--cacheDirectory={cache}"]
   options: [[], [NODE_OPTIONS=--experimental-vm-modules]]
   assertion: '\A(Error: )?(expect\(|assert[.(])|\AAssertionError'
@@ -97,6 +102,7 @@
   id: mocha
   sign: '"mocha"'
   command: [mocha, "{options}", --fgrep, "{name}", "{file}"]
+  suite: [mocha, "{options}", "{files}"]
   reporting: [--reporter=json, "--reporter-option=output={out}/report.json", --exit]
   options: [[]]
   report: mocha
@@ -107,6 +113,7 @@
   sign: node:test|node\b[^"]* --test
   launcher: ""
   command: [node, "{options}", --test, "{reporting}", "{file}"]
+  suite: [node, "{options}", --test, "{reporting}", "{files}"]
   reporting: ["--test-reporter={harness}/node_reporter.mjs", "--test-reporter-destination={out}/report.jsonl"]
   options: [[], [--import, tsx]]
   report: lines
@@ -124,6 +131,7 @@
     func Test_{tag}(t *testing.T) {}
   path: "{folder}/{stem}_{tag}_test.go"
   command: [go, test, "{options}", -run, "{name}", "./{folder}"]
+  suite: [go, test, "{options}", ./...]
   reporting: [-json, -count=1, -vet=off]
   hints: -tags[= ][\w,]+
   warm: [go, list, "{options}", -e, -export, -deps, -test, -f, "", ./...]
@@ -152,6 +160,7 @@
     fn blank_{tag}() {}
   path: "{cited}"
   command: [cargo, test, "{options}", "{name}"]
+  suite: [cargo, test, "{options}", --workspace, --tests]
   # The test binary alone is told to give JSON, so the build is the same as the user's.
   reporting:
     [--offline, --no-fail-fast, --config, 'target."cfg(all())".runner=["env","RUSTC_BOOTSTRAP=1"]',
@@ -182,6 +191,7 @@
   test_name: '@Test\b[^{]*?void (\w+)'
   path: "{mirror}/{stem}Bug{tag}Test.java"
   command: [mvn, test, "{options}", -pl, "{module}", -am, "-Dtest={class}", -Dsurefire.failIfNoSpecifiedTests=false]
+  suite: [mvn, test, "{options}", -Dmaven.test.failure.ignore]
   reporting:
     [--offline, --batch-mode, --quiet, -DtrimStackTrace=false, -Dcheckstyle.skip, -Dspotless.check.skip,
      -Dspotless.apply.skip, -Djacoco.skip, -Drat.skip, -Dlicense.skip, -Dmaven.gitcommitid.skip]

@@ -31,7 +31,10 @@ def baseline(finding: Finding) -> str:
 
 
 class FixChecker:
-    """`changes` leads here from the finding's baseline, if that is still kept."""
+    """`changes` leads here from the finding's baseline, if that is still kept.
+
+    `files` are those that the fix is known to lie in, as a patch's are.
+    """
 
     def __init__(
         self,
@@ -39,19 +42,20 @@ class FixChecker:
         finding: Finding,
         changes: Changes | None,
         reproducer: Callable[[], Reproducer],
+        files: Sequence[str] = (),
     ) -> None:
         self._code, self._finding, self._changes = code, finding, changes
         self._reproducer, self._place = reproducer, finding.place
         self._before = finding.standing.settled
         self._bases = [each.basis for each in finding.fix_checks[-1:] or finding.counted]
         self._shown = finding.reproduction if finding.reproduced else None
-        self._files = self._files_involved(changes) if changes else []
+        self._files = files or (self._files_involved(changes) if changes else [])
         self._diff = changes.diff(self._files) if changes else ""
 
     async def check(self, fleet: Fleet, copies: Sequence[Finding]) -> list[ev.Event]:
         place, changes, is_open = self._place, self._changes, self._before.is_open
         if is_open and changes:
-            if error := await in_background(self._parse_error, changes):
+            if error := await self.parse_error():
                 # The error may be mended anywhere, so this holds for this snapshot alone.
                 basis = Basis(snapshot=self._code.snapshot.id, symbol_digest=place.symbol_digest)
                 return self._checked(self._before, f"the change does not parse: {error}", basis)
@@ -59,7 +63,7 @@ class FixChecker:
             if certain and not any(map(changes.added, changes.paths)):
                 basis = basis_of(self._code, place)
                 return self._checked(Status.FIXED, "its code was deleted", basis, change=self._diff)
-        rerun = await self._rerun()
+        rerun = await self.rerun()
         untouched = all(same_code(self._code, basis, place) for basis in self._bases)
         if is_open and untouched and self._fails_as_before(rerun):
             reason = "its reproduction still shows it"
@@ -68,16 +72,34 @@ class FixChecker:
         undoubted = last and last.id not in self._finding.set_aside and not place.intact
         if last and undoubted and not is_open and _is(rerun, ReproState.passes):
             return self._checked(Status.FIXED, last.reason, self._basis(), reproduction=rerun)
-        sandbox = SandboxAccess()
-        if not place.gone:
-            sandbox = await access_to(self._reproducer(), self._code, self._finding)
-        found = await hunt(fleet, self._code, self._finding, copies, self._diff, rerun, sandbox)
+        found = await self.hunt(fleet, copies, rerun)
         as_it_was = bool(changes and untouched and not self._diff and fleet.subject is Subject.CODE)
         return self._after(found, rerun, as_it_was)
 
+    async def parse_error(self) -> str:
+        changes = self._changes
+        for path in filter(changes.new.files.__contains__, self._files) if changes else ():
+            if changes and (errors := await in_background(changes.parse_errors, path)):
+                return f"{path}, {errors[0]}"
+        return ""
+
+    async def hunt(
+        self,
+        fleet: Fleet,
+        copies: Sequence[Finding],
+        rerun: Reproduction | None,
+        role: str = "recheck",
+    ) -> Hunt:
+        sandbox = SandboxAccess()
+        if not self._place.gone:
+            sandbox = await access_to(self._reproducer(), self._code, self._finding)
+        return await hunt(
+            fleet, self._code, self._finding, copies, self._diff, rerun, sandbox, role
+        )
+
     async def try_reproduction(self) -> list[ev.Event]:
         """Closes a fix that lacked only a run of its reproduction. It asks no model."""
-        if not _is(rerun := await self._rerun(), ReproState.passes):
+        if not _is(rerun := await self.rerun(), ReproState.passes):
             return []
         basis, reason = self._bases[-1], "its reproduction passes, and the verifier found no fault"
         change = self._finding.fix_checks[-1].change
@@ -170,7 +192,7 @@ class FixChecker:
         }
         return list(regions.values())[:MOST_REGIONS]
 
-    async def _rerun(self) -> Reproduction | None:
+    async def rerun(self) -> Reproduction | None:
         if not self._shown or self._place.gone:
             return None
         rerun = self._reproducer().rerun
@@ -189,12 +211,6 @@ class FixChecker:
         own = [path for path in (place.file, self._finding.origin.file) if not changes.spares(path)]
         files = [*own, *near, *(changes.paths if place.gone or not own + near else ())]
         return [path for path in dict.fromkeys(files) if not code.hides(path)]
-
-    def _parse_error(self, changes: Changes) -> str:
-        for path in filter(changes.new.files.__contains__, self._files):
-            if errors := changes.parse_errors(path):
-                return f"{path}, {errors[0]}"
-        return ""
 
 
 def _is(run: Reproduction | None, state: ReproState) -> bool:

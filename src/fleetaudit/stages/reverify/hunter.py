@@ -51,11 +51,12 @@ async def hunt(
     change: str,
     rerun: Reproduction | None,
     sandbox: SandboxAccess,
+    role: str,
 ) -> Hunt:
     model, tools = fleet.roster.verifier(0), Toolbox(code.view(), offers_runs=True, run=sandbox.run)
     reuse = Reuse.SYSTEM | Reuse.SHARED | Reuse.TASK
     job = Job(
-        label=Label("recheck", "", finding.id, charged_to=finding.lenses[0], reuse=reuse),
+        label=Label(role, "", finding.id, charged_to=finding.lenses[0], reuse=reuse),
         model=model,
         system=prompt(__package__, "hunter", fleet.subject),
         shared=code.shared(code.around(finding.place)),
