@@ -1,11 +1,12 @@
 """Everything that a report shows: the findings of the code at hand, and its latest run."""
 
 import shlex
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
+from fleetaudit.app.filters import NEWS_PERIOD
 from fleetaudit.app.findings import FindingsHere, findings_here
 from fleetaudit.codeindex.diffs import by_file
 from fleetaudit.domain.findings import Finding, by_family
@@ -16,9 +17,9 @@ from fleetaudit.ledger import figures
 from fleetaudit.ledger.figures import LensYield, Round, Spending
 from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.snapshot.model import Snapshot
+from fleetaudit.snapshot.owners import Owners
 
 UNFINISHED = "the run has not finished: it is still going, or was killed"
-NEWS_PERIOD = timedelta(hours=24)
 # The first run after the last one that was seen through, so that what a killed run found is news.
 FIRST_UNREPORTED = """SELECT min(started_at) AS at FROM runs WHERE branch = $1 AND started_at > (
     SELECT coalesce(max(started_at), TIMESTAMP '0001-01-01') FROM runs
@@ -67,6 +68,7 @@ class Summary:
     command: str = "fleetaudit"
     elsewhere: str = ""
     """The project's folder, if it is not the current one."""
+    owners: Owners = field(default_factory=Owners, compare=False)
 
     @property
     def outcome(self) -> Outcome:
@@ -304,6 +306,7 @@ def load_summary(workspace: Workspace, here: FindingsHere | None = None) -> Summ
         changed_since_run=changed_since(start.event.snapshot),
         command=workspace.command,
         elsewhere="" if checkout.root == Path.cwd() else workspace.target,
+        owners=Owners.read(checkout),
     )
 
 
