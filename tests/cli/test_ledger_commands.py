@@ -88,6 +88,22 @@ def test_findings_by_filter(story, cli):
     assert "is empty" in cli("findings", "--path", "", status=2)
 
 
+def test_a_patch_is_shown_with_its_evidence_and_what_was_rejected(story, cli):
+    story.start()
+    story.patch("F-aa01")
+    story.patch("F-bb01", stale=True)
+    story.finish()
+    assert re.findall(r"patch: (\w+)", cli("findings")) == ["proven", "stale"]
+    rows = json.loads(cli("findings", "--json"))["findings"]
+    states = [row["patch"] and row["patch"]["state"] for row in rows]
+    assert states == ["proven", None, "stale", None]
+    for command in ("show aa01", "brief aa01", "report", "report --format html"):
+        shown = cli(*command.split())
+        for expected in ("if prices else 0", "All 12 tests pass.", "A tuple still fails."):
+            assert expected in shown, command
+        assert "patch F-aa01 | git apply" in shown and "patch F-bb01" not in shown
+
+
 def test_show(story, cli):
     shown = cli("show", "AA01")
     for expected in [

@@ -7,6 +7,7 @@ from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.config.home import Home
 from fleetaudit.domain.facts import Citation, Claim, Vote
 from fleetaudit.domain.findings import Standing
+from fleetaudit.domain.patches import Evidence, Patch, Rejected
 from fleetaudit.domain.policy import VotingRules
 from fleetaudit.domain.reproduction import Reproduction
 from fleetaudit.ledger import events as ev
@@ -32,6 +33,19 @@ SHOWN = Reproduction(
     reason="The trigger raised.",
     output="got: ZeroDivisionError",
 )
+DIFF = """--- a/prices.py
++++ b/prices.py
+@@ -1,3 +1,3 @@
+ def mean(prices):
+     total = sum(prices)
+-    return total / len(prices)
++    return total / len(prices) if prices else 0
+--- /dev/null
++++ b/test_prices.py
+@@ -0,0 +1,2 @@
++from prices import mean
++assert mean([]) == 0
+"""
 
 
 def vote(question="correctness", verdict="stands", model="openai/judge", **fields):
@@ -150,6 +164,23 @@ class Story:
             check=check,
         )
         self.add(ev.StatusSet.of(id, now, before))
+
+    def patch(self, id, state="proven", stale=False, **fields):
+        caught = Evidence(step="half-fix hunt", result="failed", detail="A tuple still fails.")
+        usual = {
+            "findings": [id],
+            "title": "Price an empty cart at zero",
+            "summary": "The count can be 0.",
+            "diff": DIFF,
+            "tests": ["test_prices.py"],
+            "evidence": [Evidence(step="suite", result="held", detail="All 12 tests pass.")],
+            "rejected": [Rejected(diff="+    if prices == []: return 0\n", by=caught)],
+        }
+        patch, before = Patch(state=state, **usual | fields), self.standings[id]
+        self.standings[id] = before.model_copy(update={"patch": patch.id, "patch_is_stale": stale})
+        self.add(
+            ev.Patched(finding=id, patch=patch), ev.StatusSet.of(id, self.standings[id], before)
+        )
 
     def book(self):
         return FindingBook(self.ledger, self.branch)

@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from fleetaudit.app.summary import load_summary
+from fleetaudit.domain.patches import Evidence, Rejected
 from fleetaudit.ledger import events as ev
 from fleetaudit.reports.brief import as_brief
-from fleetaudit.reports.inert import block, code, prose
+from fleetaudit.reports.inert import block, code, paragraphs, prose
 from fleetaudit.reports.markdown import as_markdown
 from tests.ledger.story import Story, shard, vote
 
@@ -38,9 +39,10 @@ def story(tmp_path):
 
 
 @settings(derandomize=True, max_examples=300, deadline=None, database=None)
-@given(st.lists(st.sampled_from([*MARKUP.split(" "), *" `` (a)."]), max_size=12).map("".join))
+@given(st.lists(st.sampled_from([*MARKUP.split(" "), *" `` (a).-/'"]), max_size=12).map("".join))
 def test_no_text_takes_effect(text):
     assert not effects(f"- {prose(text)} {code(text)} {prose(text, 9)}\n\n{block(text)}")
+    assert not effects(paragraphs(text))
     kinds = [token.type for token in PARSER.parse(prose(text))]
     assert kinds in ([], ["paragraph_open", "inline", "paragraph_close"])
 
@@ -49,7 +51,27 @@ def test_plain_words_stay_plain():
     assert effects(MARKUP)
     text = "It's off by 0.5 (see `a + b`), 한국어: read/write fails."
     assert prose(text) == text
-    assert prose("Ask @team about max_len.") == "Ask `@team` about `max_len.`"
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("Ask @team about max_len.", ["@team", "max_len"]),
+        ("It gives $4.50, not f(x_1); (see a.py:3).", ["$4.50", "f(x_1)", "a.py:3"]),
+        ('It says "cost is $5" for "a_b".', ["$5", '"a_b"']),
+        ("`a b`'s non-`null` `x`/`y z`-like `i`=`j`", ["a b", "null", "x", "y z", "i", "=", "j"]),
+        ("`'a  b'`, ` c ` and ``d`e`` or `` `f` ``.", ["'a  b'", " c ", "d`e", "`f`"]),
+        ('It keeps "a  b" and 1\xa0000 in ../..', ['"a  b"', "1\xa0000", "../.."]),
+    ],
+)
+def test_no_value_is_changed(text, values):
+    [inline] = PARSER.parseInline(prose(text))
+    assert [each.content for each in inline.children if each.type == "code_inline"] == values
+
+
+def test_a_description_keeps_its_blocks_of_code():
+    text = "One\nline.\n\nThen:\n```py\nif a:\n    b\n```\n@end"
+    assert paragraphs(text) == "One line.\n\nThen:\n\n```\nif a:\n    b\n```\n\n`@end`"
 
 
 def test_markup_is_inert_in_every_field(story):
@@ -57,6 +79,9 @@ def test_markup_is_inert_in_every_field(story):
     claim = dict.fromkeys(["title", "file", "description", "evidence", "reason"], MARKUP)
     for number, status in enumerate(["half-fixed", "confirmed", "disputed", "fixed"]):
         story.find(f"F-{number}", status, [vote(reason=MARKUP)], family="F-0", **claim)
+    check = Evidence(step="suite", result="held", detail=MARKUP)
+    said = dict.fromkeys(["title", "summary", "diff", "reason"], MARKUP)
+    story.patch("F-0", evidence=[check], rejected=[Rejected(diff=MARKUP, by=check)], **said)
     problem = ev.Problem(key=MARKUP, work=MARKUP, reason=MARKUP, blocked=True)
     shards, skips = [shard(MARKUP, "unread")], [(MARKUP, MARKUP)]
     story.finish("stopped", reason=MARKUP, problems=[problem], shards=shards, skips=skips)

@@ -7,7 +7,8 @@ from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Status
 from fleetaudit.reports import wording
 from fleetaudit.reports.detail import Case
-from fleetaudit.reports.inert import block, code, prose
+from fleetaudit.reports.inert import block, code, paragraphs, prose
+from fleetaudit.reports.patches import patch_as_markdown
 from fleetaudit.sandbox.programs import regression_test
 from fleetaudit.sandbox.runtimes import Definition, Runtime, load_runtimes
 
@@ -25,6 +26,7 @@ def hand_off(case: Case, runtimes: Sequence[Definition]) -> str:
         *_verdicts(case.finding),
         *_siblings(case.siblings),
         *_test(case.finding, runtimes),
+        *_patch(case.finding),
         "## When it is fixed",
         f"Run `{case.command} reverify {case.finding.id}`. It looks for a half-fix, for siblings "
         "left behind, and for what the change broke.",
@@ -43,7 +45,9 @@ def _claim(finding: Finding, excerpt: list[tuple[int, str]]) -> Iterator[str]:
     if reason := wording.status_reason(finding):
         yield f"Why it is {finding.status}: {prose(reason)}"
     yield "## Claim"
-    yield prose(claim.description, 20_000)
+    yield paragraphs(claim.description)
+    for other in finding.other_reports:
+        yield f"Also reported at {code(other.where, 2000)}: {prose(other.claim.title)}"
     yield "## Evidence"
     yield block(claim.evidence)
     if excerpt:
@@ -70,6 +74,12 @@ def _siblings(siblings: list[Finding]) -> Iterator[str]:
         )
 
 
+def _patch(finding: Finding) -> Iterator[str]:
+    if finding.patch:
+        yield "## Patch"
+        yield patch_as_markdown(finding.patch, finding.id)
+
+
 def _test(finding: Finding, runtimes: Sequence[Definition]) -> Iterator[str]:
     yield "## Regression test"
     shown = finding.reproduction
@@ -92,5 +102,6 @@ def _test(finding: Finding, runtimes: Sequence[Definition]) -> Iterator[str]:
             if isinstance(runtime, Runtime)
             else shown.program
         )
-    yield f"What `fleetaudit reproduce {finding.id}` saw in the sandbox:"
+    when = ", before the fix" * (finding.status is Status.FIXED)
+    yield f"What `fleetaudit reproduce {finding.id}` saw in the sandbox{when}:"
     yield block(shown.output)

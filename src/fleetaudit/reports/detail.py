@@ -8,11 +8,14 @@ from fleetaudit.app.summary import excerpt
 from fleetaudit.domain.facts import Citation
 from fleetaudit.domain.findings import Finding, by_family
 from fleetaudit.domain.reproduction import Reproduction
+from fleetaudit.domain.terms import Status
 from fleetaudit.domain.text import count, one_line
 from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.reports import wording
+from fleetaudit.reports.patches import print_patch
 from fleetaudit.reports.screen import Screen
 from fleetaudit.reports.terminal import SEVERITY_STYLES
+from fleetaudit.snapshot.owners import Owners
 
 
 @dataclass(frozen=True)
@@ -21,16 +24,19 @@ class Case:
     siblings: list[Finding]
     excerpt: list[tuple[int, str]]
     command: str
+    owners: tuple[str, ...] = ()
 
 
 def cases_of(workspace: Workspace, here: FindingsHere, findings: Iterable[Finding]) -> list[Case]:
     families = {each[0].family: each for each in by_family(here.book.ranked())}
+    owners = Owners.read(workspace.checkout)
     return [
         Case(
             finding,
             [member for member in families[finding.family] if member.id != finding.id],
             excerpt(here.snapshot, finding),
             workspace.command,
+            owners.of(finding.place.file),
         )
         for finding in findings
     ]
@@ -44,6 +50,8 @@ def print_case(case: Case) -> None:
         screen.heading(f"Reproduction ({one_line(reproduction.runtime)})")
         screen.block(reproduction.program)
         screen.line()
+        if finding.status is Status.FIXED:
+            screen.line((wording.BEFORE_THE_FIX, "yellow"))
         print_outcome(screen, reproduction)
         if reproduction.path:
             screen.line(f"{wording.placing(reproduction)} {one_line(reproduction.path)}")
@@ -51,6 +59,8 @@ def print_case(case: Case) -> None:
         if reproduction.provided:
             screen.paragraph(one_line(wording.needs(reproduction)))
         screen.line(f"To run it again: fleetaudit reproduce {finding.id}")
+    if patch := finding.patch:
+        print_patch(screen, patch, finding.id)
     if finding.fix_checks:
         screen.heading("Checks of fixes")
     for check in finding.fix_checks:
@@ -77,13 +87,17 @@ def _print_claim(screen: Screen, case: Case) -> None:
         (one_line(claim.title), "bold"),
     )
     screen.line(one_line(finding.where + (place.symbol and f" in {place.symbol}")))
-    impact = finding.impact
+    if case.owners:
+        screen.line(one_line(f"Owned by {', '.join(case.owners)}"))
+    impact = None if finding.why_ranked else finding.impact
     harm = f"harm: {impact.harm}, users who meet it: {impact.reach}" if impact else ""
     screen.line(", ".join(filter(None, [finding.status, wording.grade(finding), harm])))
-    if reason := wording.status_reason(finding):
+    for reason in filter(None, [finding.why_ranked, wording.status_reason(finding)]):
         screen.paragraph(reason)
     screen.line()
     screen.paragraph(claim.description)
+    for other in finding.other_reports:
+        screen.paragraph(one_line(f"Also reported at {other.where}: {other.claim.title}"))
     if case.excerpt:
         screen.line()
         for row in wording.marked(case.excerpt, place.line):

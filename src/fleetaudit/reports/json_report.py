@@ -40,7 +40,7 @@ def as_json(summary: Summary) -> dict[str, Any]:
             "calibrated": summary.calibrated,
         },
         "rounds": [asdict(each) for each in summary.rounds],
-        "findings": [finding_as_json(finding) for finding in summary.findings],
+        "findings": [finding_as_json(finding, summary.owners) for finding in summary.findings],
         "changes": {
             "since": changes.since.isoformat(),
             "new": [finding.id for finding in changes.new],
@@ -84,6 +84,11 @@ def finding_as_json(finding: Finding, owners: Owners | None = None) -> dict[str,
         "grade": wording.grade(finding),
         "harm": finding.impact and finding.impact.harm,
         "reach": finding.impact and finding.impact.reach,
+        "why_ranked": finding.why_ranked,
+        "also_reported": [
+            {"where": each.where, "title": each.claim.title, "description": each.claim.description}
+            for each in finding.other_reports
+        ],
         "family": finding.family,
         "round": finding.round,
         "lenses": finding.lenses,

@@ -5,15 +5,17 @@ from collections.abc import Iterator
 from fleetaudit.app.summary import Summary
 from fleetaudit.domain.findings import Finding, by_family
 from fleetaudit.domain.terms import Outcome, Status
-from fleetaudit.domain.text import count
+from fleetaudit.domain.text import clipped, count
 from fleetaudit.reports import wording
-from fleetaudit.reports.inert import block, code, prose
+from fleetaudit.reports.inert import block, code, paragraphs, prose
+from fleetaudit.reports.patches import patch_as_markdown
 
 # GitHub takes 65,536 characters. The sections' rooms add up to 56,000, and the rest is bounded.
 ROOM_FOR_BUGS = 24_000
 ROOM_FOR_DISPUTES = 8_000
 ROOM_FOR_OTHERS = 2_400
 TOP = 10
+LONGEST_DIFF = 2_400
 MOST_SIBLINGS = 12
 MOST_ROUNDS = 30
 
@@ -37,9 +39,7 @@ def _parts(summary: Summary) -> Iterator[str | None]:
     yield _curve(summary)
 
     families = by_family(summary.open_bugs)
-    entries = [_detail(members) for members in families[:TOP]]
-    entries += [_item(lead, len(rest)) for lead, *rest in families[TOP:]]
-    yield _section("Open bugs", entries, ROOM_FOR_BUGS)
+    yield _section("Open bugs", _worst_in_full(families), ROOM_FOR_BUGS)
     disputes = [f"{_item(each)} — {prose(each.reason, 240)}" for each in summary.disputed]
     yield _section("Disputed: a person decides", disputes, ROOM_FOR_DISPUTES)
     yield _section("Unverified", [_item(each) for each in summary.with_status(Status.UNVERIFIED)])
@@ -82,6 +82,14 @@ def _section(title: str, entries: list[str], room: int = ROOM_FOR_OTHERS) -> str
     return "\n".join([f"### {title}\n", *kept]).rstrip()
 
 
+def _worst_in_full(families: list[list[Finding]]) -> list[str]:
+    """The details leave room for a line on each of the next bugs."""
+    details = [_detail(members) for members in families[:TOP]]
+    while sum(map(len, details)) > ROOM_FOR_BUGS - ROOM_FOR_OTHERS:
+        details.pop()
+    return details + [_item(lead, len(rest)) for lead, *rest in families[len(details) :]]
+
+
 def _curve(summary: Summary) -> str | None:
     rows = [f"| {r.number} | {r.axis} | {r.confirmed} |" for r in summary.rounds[:MOST_ROUNDS]]
     head = ["| Round | Axis | Confirmed |", "| --: | --- | --: |"]
@@ -91,9 +99,10 @@ def _curve(summary: Summary) -> str | None:
 def _item(finding: Finding, siblings: int = 0) -> str:
     claim = finding.claim
     more = f" and {count(siblings, 'more place')}" if siblings else ""
+    patch = f", patch: {finding.patch.state}" if finding.patch else ""
     return (
         f"- {code(finding.id)} {claim.severity} {prose(claim.title, 160)} "
-        f"at {code(finding.where)}{more}"
+        f"at {code(finding.where)}{more}{patch}"
     )
 
 
@@ -102,8 +111,8 @@ def _detail(members: list[Finding]) -> str:
     parts = [
         f"#### {lead.claim.severity}: {prose(lead.claim.title, 160)}",
         f"{code(lead.id)} at {code(lead.where)}, {lead.status}, {wording.grade(lead)}",
-        prose(lead.claim.description, 900),
-        block(lead.claim.evidence[:400]),
+        paragraphs(lead.claim.description, 900),
+        block(clipped(lead.claim.evidence, 400)),
     ]
     if lead.status is Status.HALF_FIXED:
         parts.append(f"Still wrong: {prose(lead.reason, 400)}")
@@ -111,4 +120,6 @@ def _detail(members: list[Finding]) -> str:
         places = ", ".join(code(member.where, 100) for member in rest[:MOST_SIBLINGS])
         left = len(rest) - MOST_SIBLINGS
         parts.append(f"Also at {places}" + (f" and {left:,} more" if left > 0 else ""))
+    if lead.patch:
+        parts.append(patch_as_markdown(lead.patch, lead.id, LONGEST_DIFF))
     return "\n\n".join(parts) + "\n"

@@ -11,6 +11,7 @@ from fleetaudit.domain.text import count, one_line
 from fleetaudit.ledger.figures import Usage
 
 DRY_MEANS = "Dry means that these models stopped finding things, not that no bug is left."
+BEFORE_THE_FIX = "This is how it ran before the fix."
 
 
 def grade(finding: Finding) -> str | None:

@@ -15,7 +15,7 @@ from fleetaudit.domain.findings import Finding, by_family
 from fleetaudit.domain.rates import rate
 from fleetaudit.domain.terms import Severity, Status
 from fleetaudit.domain.text import count, one_line, printable
-from fleetaudit.reports import wording
+from fleetaudit.reports import patches, wording
 from fleetaudit.reports.html import charts, highlight
 
 
@@ -56,6 +56,7 @@ def _environment() -> Environment:
         "count": count,
         "highlight": highlight,
         "set_aside": _set_aside,
+        "patches": patches,
         "rate": rate,
         "wording": wording,
     }
