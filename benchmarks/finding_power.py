@@ -68,12 +68,17 @@ async def first_read(request):
         areas = await mapper.name_areas(run.fleet, run.code)
         readings = [each for batch in run.agenda.batches(1) for each in batch.readings]
         asked = (
-            finder.read(run.fleet, run.code, each, run.book, mapper.areas_of(areas, each.shard))
+            finder.read(
+                run.fleet,
+                run.code,
+                finder.Sitting.of([each]),
+                run.book,
+                mapper.areas_of(areas, each.shard),
+            )
             for each in readings
         )
-        return [
-            claim.model_dump() for read in await asyncio.gather(*asked) for claim in read.claims
-        ]
+        reads = (read for each in await asyncio.gather(*asked) for read in each)
+        return [claim.model_dump() for read in reads for claim in read.claims]
 
 
 async def plain_prompt(request):

@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from tests.audit.fleet import claim_of, lens_of, question_of, source_lines
+from tests.audit.fleet import claim_of, lenses_of, question_of, source_lines
 from tests.provider import Asked, Text, Tools
 
 Json = dict[str, Any]
@@ -34,6 +34,7 @@ FOUND_BY = {
 FIRST_READS_THAT_LOOK, LATER_READS_THAT_LOOK = 0.5, 0.1
 REFUTED, HARMLESS = 0.1, 0.1
 DESCRIPTION_TOKENS, REASON_TOKENS, PROGRAM_TOKENS, LENS_TOKENS = 90, 110, 160, 260
+PASS_TOKENS = 50
 
 
 def prose(tokens: int) -> str:
@@ -76,16 +77,19 @@ class Fleet:
         }[asked.schema](asked)
 
     def find(self, asked: Asked) -> Json | Tools:
-        lens, lines = lens_of(asked), list(source_lines(asked))
+        lenses, lines = lenses_of(asked), list(source_lines(asked))
         suspects = [line for line in lines if may_be_buggy(line[2])]
-        chance = Random(f"{lens} {lines[:1]}")
-        looks = FIRST_READS_THAT_LOOK if lens == "domain" else LATER_READS_THAT_LOOK
+        chance, first = Random(f"{lenses} {lines[:1]}"), lenses == ["domain"]
+        looks = FIRST_READS_THAT_LOOK if first else 1 - (1 - LATER_READS_THAT_LOOK) ** len(lenses)
         if suspects and not asked.tool_results and chance.random() < looks:
-            leads = chance.choices(suspects, k=5 if lens == "domain" else 1)
+            leads = chance.choices(suspects, k=5 if first else 1)
             return Tools(_grep(leads[0], chance), *(self._read(each, chance) for each in leads[1:]))
         known = set(re.findall(r"(?m)^- (\S+):(\d+) ", asked.task))
         new = (line for line in suspects if (line[0], str(line[1])) not in known)
-        return {"findings": [claim for line in new if (claim := self._bug(line, lens))]}
+        return {
+            "passes": [{"lens": lens, "examined": prose(PASS_TOKENS)} for lens in lenses],
+            "findings": [claim for line in new if (claim := self._bug(line, lenses))],
+        }
 
     def vote(self, asked: Asked) -> Json | Tools:
         question, title = question_of(asked), claim_of(asked)["title"]
@@ -116,16 +120,18 @@ class Fleet:
     def _cite_the_code(self) -> Json:
         return {"reason": prose(REASON_TOKENS), "citations": [self.citation]}
 
-    def _bug(self, line: Line, lens: str) -> Json | None:
+    def _bug(self, line: Line, lenses: list[str]) -> Json | None:
         path, number, text = line
         mark = zlib.crc32(f"{path} {text.strip()}".encode())
         if mark / 2**32 >= self.bugs_per_suspect:
             return None
         chance = Random(mark)
-        if chance.choices(list(FOUND_BY), list(FOUND_BY.values())) != [lens]:
+        [lens] = chance.choices(list(FOUND_BY), list(FOUND_BY.values()))
+        if lens not in lenses:
             return None
         shares = [VOTED_PER_LINE * 0.15, VOTED_PER_LINE * 0.85, LOW_PER_LINE]
         return {
+            "lens": lens,
             "severity": chance.choices(["HIGH", "MED", "LOW"], shares)[0],
             "title": f"Defect {mark:08x} loses a value that its callers go on to rely on",
             "file": path,

@@ -12,10 +12,11 @@ from fleetaudit.orchestration.steps import Output
 from fleetaudit.schedule.agenda import Batch
 from fleetaudit.schedule.pacing import Pacer
 from fleetaudit.schedule.readings import axis_of
+from fleetaudit.schedule.sittings import sittings
 from fleetaudit.stages.vote.verifier import CROWD
 from fleetaudit.tasks.dedup import findings_from
 from fleetaudit.tasks.dryness import dryness
-from fleetaudit.tasks.find import find
+from fleetaudit.tasks.find import find_in_turn
 from fleetaudit.tasks.ground import ground
 from fleetaudit.tasks.plan import plan, prepare
 from fleetaudit.tasks.reverify import recheck, select
@@ -39,7 +40,8 @@ async def audit_round(run: Run, number: int) -> RoundFinished:
 
 async def _shard(run: Run, pacer: Pacer, batch: Batch) -> list[object]:
     """Each shard goes its own way, so its votes start while others are still being read."""
-    reported = await pacer.readings(batch.readings, lambda reading: find(run, reading, batch))
+    rows = sittings(run.costs.harvest.best_first(batch.readings), run.agenda.readings.seats)
+    reported = await pacer.readings(rows, partial(find_in_turn, run, batch))
     found, last = Output(list[str]()), list[object](reported)
     if batch.unsorted or any(each.value for each in reported):
         found = await findings_from(run, batch, await ground(run, batch, reported))

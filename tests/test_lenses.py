@@ -27,6 +27,15 @@ SAMPLES = {
         "swift": "URLSession.shared.data(from: url)",
         "c": "n = recv(fd, buf, size, 0);",
     },
+    "i18n": {
+        "python": 'size = len(text.encode("utf-8"))',
+        "typescript": "const short = title.slice(0, 40);",
+        "go": "if unicode.IsUpper(first) {",
+        "rust": "String::from_utf8(bytes)",
+        "java": "name.toLowerCase().equals(other)",
+        "swift": "let formatter = NumberFormatter()",
+        "c": "if (isalpha(*at)) {",
+    },
     "security": {
         "python": "subprocess.run(command, shell=True)",
         "typescript": "const id = req.params.id;",
@@ -149,6 +158,8 @@ pub fn area(&self) -> u64 { self.width * self.height }
 public static boolean validate(Shape shape) { return shape.sides() > 2; }
 fun greet(name: String) = "Hello, $name"
 var isEmpty: Bool { items.count == 0 }
+from django.utils import timezone
+row.modified = timezone.now()
 static int sum(const int *xs, int n) { int t = 0; while (n--) t += xs[n]; return t; }
 """
 
@@ -168,11 +179,11 @@ def test_each_axis_has_its_lenses():
         return {lens.id for lens in LENSES.values() if lens.axis == axis}
 
     scheduled = {"siblings", "fix-interactions", "regression"}
-    everywhere = {"crash", "data-loss", "silent-failure", "lifecycle", "i18n"}
+    everywhere = {"crash", "data-loss", "silent-failure", "lifecycle"}
     assert on("domain") == {"domain"}
-    assert on("failure") == everywhere | {"race", "offline"}
+    assert on("failure") == everywhere | {"race", "offline", "i18n"}
     assert on("family") == scheduled | {"untouched", "performance"}
-    assert on("specialist") == SAMPLES.keys() - {"race", "offline"}
+    assert on("specialist") == SAMPLES.keys() - {"race", "offline", "i18n"}
     assert {lens.id for lens in LENSES.values() if lens.scheduled} == scheduled
     assert {lens.id for lens in LENSES.values() if lens.blank_comments} == {"untouched"}
 

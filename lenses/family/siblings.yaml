@@ -3,10 +3,10 @@ axis: family
 scheduled: true
 occasion: confirmed-bug
 question: >-
-  A confirmed bug is described below. Where else does this code make the same mistake? First state
-  its cause to yourself as a rule with no names in it, such as "a field that may be absent is stored
-  over a known value". Then test every place where that rule could be broken, and report each place
-  separately.
+  Confirmed bugs are described below. Where else does this code make the same mistakes? Take them
+  one at a time. First state the bug's cause to yourself as a rule with no names in it, such as "a
+  field that may be absent is stored over a known value". Then test the lines that look like it, and
+  every other place where that rule could be broken. Report each place separately.
 counts:
   - A copy of the faulty code, even with other names, types or syntax.
   - Different code that rests on the same false assumption about an API, a value or an order of

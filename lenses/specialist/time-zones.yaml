@@ -29,7 +29,9 @@ retire_when: >-
   to the edge days.
 triggers:
   patterns:
-    - 'time_?zone|tzinfo|zoneinfo|\bpytz\b|utc_?(now|offset)|daylight|leap_?year|is_?leap|timedelta|relativedelta|str[fp]time|mktime|timegm|(local|gm)time|from_?(timestamp|isoformat)|\b(date|datetime)\.(now|today|combine)\b|\bdatetime\('
-    - '(?-i:\bDate(\(|\.(now|parse|UTC|today)))|\b(moment|dayjs|luxon|date-fns)\b[("''.]|toISOString|toLocale(Date|Time)|[gs]et(UTC)?(FullYear|Month|Date|Hours)\(|Temporal\.'
-    - '\btime\.(time\(|Now\(|Parse|Date\(|Unix|LoadLocation)|\.AddDate\(|chrono(::|>)|Naive(Date|Time)|SystemTime|\btime_t\b|gettimeofday|\bTime\.(now|zone|parse)|strtotime'
-    - '(Local|Zoned|Offset)Date|DateTime(Offset|\.)|ZoneId|Instant\.|currentTimeMillis|Date(Time)?Format|DateComponents|timeIntervalSince|\bCalendar[.(]|\b86_?400|\b24 ?\* ?(60|3600)|\b60 ?\* ?24\b|yyyy-?mm'
+    # Merely noting the present time is not enough: something has to be done with it.
+    - 'time_?zone(\w|\(| ?[:=,)]|\.[^n\s])|tzinfo|zoneinfo|\bpytz\b|utc_?(now|offset)|daylight|leap_?year|is_?leap|timedelta|relativedelta|str[fp]time|mktime|timegm|(local|gm)time|from_?(timestamp|isoformat)|\b(date|datetime)\.(now\(\)|today|combine)|\bdatetime\('
+    - '(?-i:\bDate(\([^)]|\.(parse|UTC|today)))|\b(moment|dayjs|luxon|date-fns)\b[("''.]|toISOString\(\)\.|toLocale(Date|Time)|[gs]et(UTC)?(FullYear|Month|Date|Hours)\(|Temporal\.'
+    - '\btime\.(Parse|Date\(|Unix|LoadLocation)|\.AddDate\(|chrono(::|>)|Naive(Date|Time)|SystemTime|\btime_t\b|gettimeofday|\bTime\.(zone|parse)|strtotime'
+    - '(Local|Zoned|Offset)Date|DateTime(Offset|\.(Parse|Today))|ZoneId|Date(Time)?Format|DateComponents|timeIntervalSince|\bCalendar[.(]|\b86_?400|\b24 ?\* ?(60|3600)|\b60 ?\* ?24\b|yyyy-?mm'
+    - '(\.now|\btime\.time|currentTimeMillis)(\(\))?( ?[-+*/<>]|\.(add|sub|plus|minus|date|format|before|after|unix))|[-+<>]=? ?[\w.]*(\.now|\btime\.time|currentTimeMillis)\b'

@@ -30,8 +30,24 @@ class Bug:
     votes: dict = field(default_factory=dict)
 
 
+def lenses_of(asked):
+    return re.findall(r"(?m)^# Lens: (\S+)", asked.task)
+
+
 def lens_of(asked):
-    return re.match(r"# Lens: (\S+)", asked.task)[1]
+    """For a reading that shares its conversation with no other."""
+    [lens] = lenses_of(asked)
+    return lens
+
+
+def hunts_of(asked):
+    """The lines that look like each confirmed bug."""
+    return dict(re.findall(r"(?m)^## Confirmed bug (\S+),.*\n.*\n.*\n(.*)", asked.task))
+
+
+def copy_of(asked, path, number):
+    lead = re.escape(f" {path}:{number}") + r"\b"
+    return next((bug for bug, leads in hunts_of(asked).items() if re.search(lead, leads)), "")
 
 
 def question_of(asked):
@@ -80,6 +96,8 @@ class Fleet:
         known = asked.task.partition("# Already reported")[2] + "\n"
         found = [
             {
+                "lens": lens,
+                "copy_of": copy_of(asked, path, number) if lens == "siblings" else "",
                 "severity": bug.severity,
                 "title": bug.title,
                 "file": path,
@@ -89,11 +107,13 @@ class Fleet:
                 "pattern": bug.pattern,
             }
             for bug in self.bugs
-            if re.fullmatch(bug.lens, lens_of(asked))
+            for lens in lenses_of(asked)
+            if re.fullmatch(bug.lens, lens)
             for path, number, text in source_lines(asked)
             if bug.evidence in text and f"{path}:{number} {bug.title}\n" not in known
         ]
-        return {"findings": found}
+        passes = [{"lens": lens, "examined": "All of it."} for lens in lenses_of(asked)]
+        return {"passes": passes, "findings": found}
 
     def vote(self, asked):
         title, question = claim_of(asked)["title"], question_of(asked)

@@ -15,7 +15,7 @@ from fleetaudit.reports.html import as_html
 from fleetaudit.reports.json_report import as_json
 from fleetaudit.reports.sarif import as_sarif
 from fleetaudit.stages.vote import verifier
-from tests.audit.fleet import STANDS, Bug, lens_of, statuses
+from tests.audit.fleet import STANDS, Bug, lenses_of, statuses
 from tests.audit.test_rounds import CART, EMPTY, SKIPS_FIRST
 from tests.provider import Drop, Fail, Refuse, Text, Tools
 
@@ -59,7 +59,7 @@ def test_no_run_is_dry_until_every_reading_and_vote_has_been_answered(repository
     repository.write({"cart.py": CART})
     fleet.bugs, fleet.before = [SKIPS_FIRST, EMPTY], failing(0.6, BAD_ANSWERS, seed)
     read, find = [], fleet.find
-    fleet.find = lambda asked: read.append(lens_of(asked)) or find(asked)
+    fleet.find = lambda asked: read.extend(lenses_of(asked)) or find(asked)
 
     assert repository.audit().outcome is Outcome.INCOMPLETE
 

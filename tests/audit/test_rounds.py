@@ -8,7 +8,7 @@ import pytest
 from fleetaudit.domain.terms import Outcome, Severity
 from fleetaudit.errors import UsageError
 from fleetaudit.ledger.events import Waived
-from tests.audit.fleet import REFUTED, Bug, lens_of, statuses
+from tests.audit.fleet import REFUTED, Bug, lens_of, lenses_of, statuses
 from tests.provider import Fail, Refuse, Text, Tools
 
 CART = """\
@@ -60,7 +60,7 @@ def test_an_audit_goes_through_all_five_axes_and_a_quiet_night_is_free(repositor
     ]
     assert summary.exit_status(Severity.LOW, False) == 1
     second_round = next(
-        each for each in repository.asked("FinderAnswer") if lens_of(each) == "i18n"
+        each for each in repository.asked("FinderAnswer") if "crash" in lenses_of(each)
     )
     assert "cart.py:2 The first price is left out" in second_round.task
     assert "Labels vanish" not in second_round.task  # refuted with no citation
@@ -117,7 +117,7 @@ def test_a_confirmed_bug_is_hunted_only_in_the_shards_that_match(repository, fle
 
     summary = repository.audit(shard_tokens=500, max_rounds=2)
 
-    [hunt] = [each for each in repository.asked("FinderAnswer") if lens_of(each) == "siblings"]
+    [hunt] = [each for each in repository.asked("FinderAnswer") if "siblings" in lenses_of(each)]
     assert "part2/code.py" in hunt.shared
     assert [len(members) for members in summary.families.values()] == [2]
     assert curve(summary) == [("domain", 1), ("failure", 1)]

@@ -125,7 +125,7 @@ def test_one_defect_is_one_finding_at_its_highest_severity_but_a_copy_is_its_own
     fleet.merger = merge_all
     fleet.bugs = [
         Bug("prices[1:]", "Skips a price", severity="LOW"),
-        Bug("prices[1:]", "The total is too low", lens="crash|i18n", severity="MED"),
+        Bug("prices[1:]", "The total is too low", lens="crash|lifecycle", severity="MED"),
     ]
     fleet.bugs.append(Bug("items[1:]", "Skips an item"))
 
@@ -137,7 +137,7 @@ def test_one_defect_is_one_finding_at_its_highest_severity_but_a_copy_is_its_own
         "confirmed",
         "MED",
     )
-    assert sorted(finding.lenses) == ["crash", "domain", "i18n"]
+    assert sorted(finding.lenses) == ["crash", "domain", "lifecycle"]
 
 
 def test_a_failed_merger_loses_no_claim(repository, fleet):

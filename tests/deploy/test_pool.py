@@ -22,7 +22,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from fleetaudit.config.home import Home
 from fleetaudit.launch.server import lasting_server
-from tests.audit.fleet import lens_of
+from tests.audit.fleet import lenses_of
 from tests.deploy import rig
 from tests.deploy.rig import Api, until
 from tests.provider import Fail, Hang, Provider, Refuse
@@ -192,7 +192,7 @@ def a_teammate_starts_a_run_from_the_form(pool, page):
     mishaps = [Refuse(), Fail(503, f"Overloaded, for the key {KEY}", {"retry-after": "0"})]
 
     def stumble(asked):
-        if mishaps and asked.schema == "FinderAnswer" and lens_of(asked) == "crash":
+        if mishaps and asked.schema == "FinderAnswer" and "crash" in lenses_of(asked):
             return mishaps.pop()
         return None
 

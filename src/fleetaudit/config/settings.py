@@ -86,6 +86,9 @@ class Settings(TreeSettings):
     timeout: Duration = Field(600, description="Seconds to wait for one model call.")
     max_output_tokens: int = Field(16_000, ge=256, description="The longest answer to one call.")
     shard_tokens: int = Field(16_000, ge=500, description="How much source one finder reads.")
+    lenses_per_sitting: int = Field(
+        4, ge=1, le=12, description="How many lenses a finder is given in one conversation."
+    )
     skip_lenses: Names = Field([], description="Lenses that are not used.")
     runtimes: Names = Field([], description="Files or folders with more runtimes and test runners.")
     setup: str = Field("", description="A command that installs the project's dependencies.")

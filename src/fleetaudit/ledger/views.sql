@@ -67,7 +67,7 @@ WITH places AS (
     FROM (
         SELECT body ->> 'finding' AS finding,
             coalesce(body ->> '$.claim.severity', body ->> 'severity') AS severity
-        FROM events WHERE kind IN ('Found', 'Merged')
+        FROM events WHERE kind IN ('Found', 'Merged', 'VoteRequested')
     ) GROUP BY finding
 ), standings AS (
     SELECT branch, finding AS id, arg_max(status, seq) AS status FROM statuses GROUP BY ALL
@@ -112,7 +112,8 @@ SELECT "at", run, branch, finding, claims.author, claims.finder,
     judgement ->> 'reason' AS reason
 FROM judgements JOIN claims ON claims.id = judgements.finding;
 
--- A vote's cost is charged to the lens that found what was voted on.
+-- A vote's cost is charged to the lens that found what was voted on. Lenses that share a call share
+-- its cost evenly.
 CREATE OR REPLACE VIEW lens_yields AS
 SELECT lens, reads, candidates, coalesce(confirmed, 0) AS confirmed, cost,
     cost / nullif(confirmed, 0) AS cost_per_confirmed
@@ -122,7 +123,10 @@ LEFT JOIN (
     FROM findings WHERE status IN ('confirmed', 'half-fixed', 'fixed') GROUP BY lens
 ) USING (lens)
 LEFT JOIN (
-    SELECT lens, CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost FROM calls GROUP BY lens
+    SELECT lens, CASE WHEN count(cost) = count(*) THEN sum(cost) END AS cost
+    FROM (SELECT unnest(lenses) AS lens, cost / len(lenses) AS cost
+        FROM (SELECT string_split(lens, '+') AS lenses, cost FROM calls))
+    GROUP BY lens
 ) USING (lens);
 
 -- Each verifier's last vote on a finding that a person called true or false.

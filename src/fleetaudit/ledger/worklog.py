@@ -69,6 +69,10 @@ class Worklog:
         failures = [each for each in strikes if each.max_output_tokens >= max_output_tokens]
         return failures[-1] if len(failures) >= STRIKES else None
 
+    def has_strike(self, key: str) -> bool:
+        """The model's answer to this work has been at fault."""
+        return key in self._strikes
+
     def depth(self, shard: str, digest: str) -> Depth:
         """Kept for each text, so that a branch's bugs bring no rounds to the code that it left."""
         texts = self._depths[shard]

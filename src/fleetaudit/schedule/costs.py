@@ -7,21 +7,22 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from statistics import fmean
 
-from fleetaudit.config.lenses import Axis, Lens
+from fleetaudit.config.lenses import Axis, Lens, Occasion
 from fleetaudit.domain.terms import Subject
 from fleetaudit.llm.effort import effort_for
 from fleetaudit.llm.models import Model, Tokens
 from fleetaudit.schedule.habits import FIRST_READING, Habits, Mean, Sums, Use
 from fleetaudit.schedule.harvest import Harvest
 from fleetaudit.schedule.readings import Readings
+from fleetaudit.schedule.sittings import seating
 from fleetaudit.snapshot.shards import Shard
 from fleetaudit.stages.find.finder import system_text
 from fleetaudit.stages.fleet import Fleet
 
 TOOLS_AND_SCHEMA_TOKENS = 450
-KNOWN_LIST_TOKENS = 200
+KNOWN_LIST_TOKENS, HUNT_TOKENS = 400, 200
 SHARD_SLACK = 1.09  # a shard's size errs on the high side, so that it fits
-FINDER_OUTPUT_TOKENS, CLAIM_TOKENS = 30, 220
+FINDER_OUTPUT_TOKENS, PASS_TOKENS, CLAIM_TOKENS = 30, 60, 220
 OPENING_QUESTIONS = 2
 LINES_PER_FINDING = 40
 # What is assumed until the ledger knows better, and how many observations each guess is worth.
@@ -62,6 +63,7 @@ class Costs:
         self._fixed = len(fixed) // 4 + TOOLS_AND_SCHEMA_TOKENS
         self._findings_in = Counter(finding.shard for finding in readings.book)
         self._first_lenses = [e for e in readings.catalog.lenses.values() if e.axis is Axis.DOMAIN]
+        self._seats = readings.seats
         self._briefs: dict[str, int] = {}
         asked = [len(f.standing.votes) for f in readings.book if not f.standing.ask]
         closed = [votes > OPENING_QUESTIONS for votes in asked if votes]
@@ -73,14 +75,18 @@ class Costs:
         """`warm` tells which forms of the shard are cached: with comments blanked, or without."""
         model = self.fleet.roster.finder
         work = FIRST_READING if lenses[0].axis is Axis.DOMAIN else "find"
-        calls, density = len(lenses), self.habits.density(model)
+        sittings = [lenses[group[0]] for group in seating(lenses, self._seats)]
+        calls, density = len(sittings), self.habits.density(model)
         shared = (shard.tokens / SHARD_SLACK + self._fixed) * density
         # The first call with each form writes it to the cache, and the rest read it.
-        sharing = [lens for lens in lenses if not lens.skips_reported_code]
+        sharing = [lens for lens in sittings if not lens.skips_reported_code]
         alone = (calls - len(sharing)) * shared * self._unreported_share(shard)
-        sent = len(sharing) * shared + alone + sum(map(self._own_tokens, lenses)) * density
+        own = calls * KNOWN_LIST_TOKENS + sum(map(self._own_tokens, lenses))
+        sent = len(sharing) * shared + alone + own * density
         writes = len({lens.blank_comments for lens in sharing}.difference(warm))
-        said = calls * FINDER_OUTPUT_TOKENS + self.harvest.expected(shard, lenses) * CLAIM_TOKENS
+        passes = sum(not lens.scheduled for lens in lenses) * PASS_TOKENS
+        claims = self.harvest.expected(shard, lenses) * CLAIM_TOKENS
+        said = calls * FINDER_OUTPUT_TOKENS + passes + claims
         openings = Use(calls, sent, (len(sharing) - writes) * shared, writes * shared, said)
         use = openings + self._tool_turns(model, work, shared) * calls
         if not self.habits.caches(model):
@@ -111,8 +117,10 @@ class Costs:
         return math.exp(-findings * LINES_PER_FINDING / max(shard.lines, 1))
 
     def _own_tokens(self, lens: Lens) -> int:
+        if lens.occasion is Occasion.CONFIRMED_BUG:
+            return HUNT_TOKENS
         if lens.id not in self._briefs:
-            self._briefs[lens.id] = len(lens.brief()) // 4 + KNOWN_LIST_TOKENS
+            self._briefs[lens.id] = len(lens.brief()) // 4
         return self._briefs[lens.id]
 
     def _tool_turns(self, model: Model, work: str, shared: float) -> Use:

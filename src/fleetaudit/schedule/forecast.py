@@ -16,7 +16,6 @@ from fleetaudit.schedule.readings import FOLLOW_UP, axis_of
 from fleetaudit.snapshot.shards import Shard
 from fleetaudit.stages.interview.exam import FIRST_PAIRS
 from fleetaudit.stages.plan.inventor import LENSES_PER_FREE_ROUND
-from fleetaudit.stages.plan.siblings import HUNTS_PER_ROUND
 
 CACHE_LIFE_S = 300
 CALLS_IN_A_ROW = 6
@@ -130,6 +129,10 @@ def _rounds(agenda: Agenda, costs: Costs) -> Iterator[RoundForecast]:
         for shard in agenda.scope:
             if readings.lacks_lenses(shard, number):
                 due[shard] = due.get(shard, []) + [INVENTED] * LENSES_PER_FREE_ROUND
+        if number > 1 and due:
+            for shard, hunts in _sibling_hunts(agenda, unhunted).items():
+                due[shard] = due.get(shard, []) + hunts
+            unhunted = 0
         if number == FOLLOW_UP:
             _add_what_waits(this, agenda, costs, batches)
         if not due and not this.total.calls:
@@ -139,9 +142,6 @@ def _rounds(agenda: Agenda, costs: Costs) -> Iterator[RoundForecast]:
             warm = [f for f, at in sent.items() if at is not None and clock - at < CACHE_LIFE_S]
             _add_shard(this, costs, shard, lenses, warm)
             last_sent |= {(shard.id, lens.blank_comments): clock for lens in lenses}
-        if number > 1:
-            this.reading += _sibling_hunts(agenda, costs, due, unhunted)
-            unhunted = 0
         if agenda.needs_areas(number) or agenda.needs_invention(number):
             this.errands += costs.of_errand("map" if number == 1 else "invent")
         unhunted += CONFIRMED_SHARE * this.findings
@@ -175,17 +175,14 @@ def _add_shard(
     this.findings += found
 
 
-def _sibling_hunts(
-    agenda: Agenda, costs: Costs, due: dict[Shard, list[Lens]], families: float
-) -> Estimate:
-    """What newly confirmed bugs add to a round. In a small repository, that is much."""
-    lens, scope = agenda.readings.catalog.lens_for(Occasion.CONFIRMED_BUG), agenda.scope
-    if not (lens and scope):
-        return Estimate()
-    past = [len(hunt.shards) for each in agenda.readings.worklog.hunts.values() for hunt in each]
-    usual = min(len(agenda.code.shards) // 2, USUAL_SHARDS_PER_HUNT)
-    readings = min(families, HUNTS_PER_ROUND) * Mean(sum(past), len(past)).or_else(usual, TRUST)
-    shard = sorted(scope, key=lambda each: each.tokens)[len(scope) // 2]
-    cold = min(readings, len(scope)) * (1 - len(due) / len(agenda.code.shards))
-    cached = costs.of_reading(shard, [lens], [lens.blank_comments])
-    return costs.of_reading(shard, [lens]) * cold + cached * (readings - cold)
+def _sibling_hunts(agenda: Agenda, families: float) -> dict[Shard, list[Lens]]:
+    """What newly confirmed bugs add to a round, spread evenly over the shards."""
+    lens, shards = agenda.readings.catalog.lens_for(Occasion.CONFIRMED_BUG), agenda.code.shards
+    if not (lens and shards):
+        return {}
+    log = agenda.readings.worklog
+    past = sum(len(hunt.shards) for each in log.hunts.values() for hunt in each)
+    usual = min(len(shards) / 2, USUAL_SHARDS_PER_HUNT)
+    each = families * Mean(past, len(log.hunted_families)).or_else(usual, TRUST) / len(shards)
+    hunts = {s: round(each * (n + 1)) - round(each * n) for n, s in enumerate(agenda.scope)}
+    return {shard: [lens] * number for shard, number in hunts.items() if number}

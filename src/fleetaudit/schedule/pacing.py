@@ -71,16 +71,17 @@ class Pacer:
         return [done for each in await asyncio.gather(*map(in_turn, ordered)) for done in each]
 
     async def readings(
-        self, readings: Sequence[Each], work: Callable[[Each], Awaitable[Done]]
+        self, readings: Sequence[Each], work: Callable[[Each], Awaitable[list[Done]]]
     ) -> list[Done]:
         """The others must wait for the first one's cache, and setting them up would delay it."""
         leading = [asyncio.ensure_future(work(first)) for first in readings[:1]]
 
-        async def follow(reading: Each) -> Done:
+        async def follow(reading: Each) -> list[Done]:
             await asyncio.wait(leading, timeout=HEAD_START_S)
             return await work(reading)
 
-        return await asyncio.gather(*leading, *map(follow, readings[1:]))
+        results = await asyncio.gather(*leading, *map(follow, readings[1:]))
+        return [done for each in results for done in each]
 
     async def votes(
         self, batch: Batch, findings: Sequence[Each], work: Callable[[Each], Awaitable[list[Done]]]

@@ -18,7 +18,6 @@ from fleetaudit.ledger.findings import FindingBook
 from fleetaudit.ledger.worklog import Depth, Worklog
 from fleetaudit.snapshot.shards import Piece, Shard
 from fleetaudit.stages.find.finder import Reading, system_text
-from fleetaudit.stages.vote.verifier import stated
 
 FOLLOW_UP = 0
 """The round for what earlier runs and people left: fixes to check, findings to vote on."""
@@ -47,6 +46,11 @@ class Readings:
     book: FindingBook
     worklog: Worklog
     since: Changes | None
+
+    @property
+    def seats(self) -> int:
+        """How many lenses share a sitting. Each lens for documents needs look-ups of its own."""
+        return self.settings.lenses_per_sitting if self.subject.has_rounds else 1
 
     def horizon(self, shard: Shard) -> int:
         """The last round that this shard is to be read in, as things stand."""
@@ -172,12 +176,11 @@ class Readings:
                 plain,
                 key=digest(plain.key, bug.id),
                 name=f"find siblings of {bug.id} · {shard.name}",
-                particulars=f"# The confirmed bug\n{stated(bug.claim, bug.place)}\n"
-                f"Its line: {bug.place.text.strip()}",
                 sibling_of=bug.id,
+                pattern=hunt.pattern,
                 angle=bug.id,
             )
-            for bug in (self.book[hunt.finding] for hunt in hunts)
+            for hunt, bug in ((each, self.book[each.finding]) for each in hunts)
             if bug.status.is_open and not self.code.hides(bug.place.file)
         ]
 

@@ -1,8 +1,15 @@
 """What a finder of code returns."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from fleetaudit.domain.terms import Severity
 from fleetaudit.llm.answers import Line, Text
@@ -10,7 +17,16 @@ from fleetaudit.llm.answers import Line, Text
 STAND_INS = {"severity": Severity.MED, "title": "A finding with no title", "line": 0}
 
 
+LensId = Annotated[str, AfterValidator(lambda name: name.strip().lower())]
+
+
+class Pass(BaseModel):
+    lens: LensId
+    examined: str
+
+
 class Reported(BaseModel):
+    lens: LensId = ""
     severity: Severity
     title: Text
     file: str
@@ -18,6 +34,7 @@ class Reported(BaseModel):
     description: Text
     evidence: Text
     pattern: Text = ""
+    copy_of: str = ""
 
 
 def _keeping_damaged(items: Any, validate: ValidatorFunctionWrapHandler) -> Any:
@@ -35,4 +52,10 @@ def _keeping_damaged(items: Any, validate: ValidatorFunctionWrapHandler) -> Any:
 
 
 class FinderAnswer(BaseModel):
+    passes: list[Pass] = []
     findings: Annotated[list[Reported], WrapValidator(_keeping_damaged)]
+
+    def passed_over(self, lenses: Sequence[str]) -> set[str]:
+        """Where it accounts for its passes, the lenses of which it says nothing."""
+        left = set(lenses) - {each.lens for each in self.passes}
+        return left - {each.lens for each in self.findings} if len(left) < len(lenses) else set()

@@ -10,7 +10,6 @@ from fleetaudit.domain.findings import Finding, by_family
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.findings import FindingBook
 
-HUNTS_PER_ROUND = 12
 SHARDS_PER_HUNT = 8
 
 
@@ -25,10 +24,7 @@ def schedule_hunts(
     }
     if number < 2 or not fresh:
         return []
-    hunts: list[ev.SiblingHunt] = []
-    for members in fresh.values():
-        if len(hunts) < HUNTS_PER_ROUND and (hunt := _hunt(code, members)):
-            hunts.append(hunt)
+    hunts = filter(None, (_hunt(code, members) for members in fresh.values()))
     return [ev.SiblingsScheduled(round=number, hunts=tuple(hunts), families=tuple(fresh))]
 
 
