@@ -45,6 +45,10 @@ def differences(old: Sequence[str], new: Sequence[str]) -> list[Replacement]:
     return [Replacement(a, b, new[c:d]) for tag, a, b, c, d in blocks if tag != "equal"]
 
 
+def paths_in(diff: str) -> list[str]:
+    return list(dict.fromkeys(hunk.path for hunk in _hunks(diff)))
+
+
 def placed(snapshot: Snapshot, diff: str) -> dict[str, list[Replacement]]:
     """The changed lines of each file, in order. A hunk may have moved, but must match exactly."""
     by_path: dict[str, list[Replacement]] = {}

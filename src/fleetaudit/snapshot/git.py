@@ -14,7 +14,10 @@ _SETTINGS = {
     "core.hooksPath": os.devnull,
     "core.logAllRefUpdates": "false",  # a reflog would record the URL's credentials
     "core.precomposeUnicode": "false",  # names must match the file system's
+    "core.safecrlf": "false",
+    "core.splitIndex": "false",  # or a scratch index would leave its other half in the repository
     "gc.auto": "0",
+    "i18n.commitEncoding": "UTF-8",
     "i18n.logOutputEncoding": "UTF-8",
     "log.showSignature": "false",
     "maintenance.auto": "false",
@@ -47,15 +50,24 @@ class GitError(Exception):
     """Git is missing or failed. The message is git's own."""
 
 
-def run(root: Path, command: str, *arguments: str, network: bool = False) -> str:
+def run(
+    root: Path,
+    command: str,
+    *arguments: str,
+    network: bool = False,
+    given: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+) -> str:
     """The command's output. Allow `network` only in a clone whose configuration is ours."""
     settings = dict(_SETTINGS)
     if command not in _NEVER_FILTERS:
         for key in split(_execute(root, ["config", "--list", "--name-only", "-z"], settings)):
             if key.startswith("filter."):
                 settings[key] = ""
+            elif key.startswith("hook.") and key.endswith(".event"):  # as git 2.54 allows
+                settings[key.removesuffix("event") + "enabled"] = "false"
     words = [command, *_SAFE_FLAGS.get(command, ()), *arguments]
-    return _execute(root, words, settings, network)
+    return _execute(root, words, settings, network, given, variables)
 
 
 def ask(root: Path, command: str, *arguments: str) -> str:
@@ -104,7 +116,12 @@ def spelled(name: str) -> str:
 
 
 def _execute(
-    root: Path, words: list[str], settings: Mapping[str, str], network: bool = False
+    root: Path,
+    words: list[str],
+    settings: Mapping[str, str],
+    network: bool = False,
+    given: bytes = b"",
+    variables: Mapping[str, str] | None = None,
 ) -> str:
     environment = {
         name: value
@@ -116,6 +133,7 @@ def _execute(
         "GIT_OPTIONAL_LOCKS": "0",
         "GIT_TERMINAL_PROMPT": "0",
         "LC_ALL": "C",
+        **(variables or {}),
     }
     for number, (key, value) in enumerate(settings.items()):
         environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
@@ -124,7 +142,7 @@ def _execute(
         done = subprocess.run(
             ["git", "-C", root, *words],
             env=environment,
-            stdin=subprocess.DEVNULL,
+            input=given,
             capture_output=True,
             timeout=seconds,
         )

@@ -1,0 +1,1 @@
+"""The server through which coding agents use an audit."""
