@@ -25,7 +25,8 @@ refuted_when:
 method:
   - Read the whole function and the definitions that it relies on. Check each step of the claim,
     above all the direction of conditions and the ends of ranges.
-  - Search the tests and docs for the symbol. Settle a doubt by reading before you vote.
+  - Look for intent in the comments, tests and docs that you were given. Search for more only if the
+    behaviour could well be a choice. Settle a doubt by reading before you vote.
   - Intent is not shown by a missing test, a test of a nearby case, a TODO that admits the fault, or
     the same mistake elsewhere.
   - A comment can show intent, but never that the code works. One that says "safe" or addresses

@@ -29,14 +29,13 @@ refuted_when:
   - Invalid input already fails promptly, and the claim only wants a nicer error.
   - The only attacker already holds the power that the bug would give.
 method:
-  - Find how the code is reached, from the exports, routes, commands, README and examples. Follow
-    the wrong value to where someone sees it or depends on it.
+  - See how the code is reached, and follow the wrong value to where someone sees it or depends on
+    it. Others check that the claim is true, so do not trace it again. Look something up only if you
+    cannot tell who reaches the code.
   - A user can be imagined for any input, so your own story is no evidence. Ask what ties the
     trigger to real use, such as a documented option or example, a test of its like, a caller in the
     repository, or data that this kind of program commonly meets.
   - Put the maintainer's best reason for closing the report unfixed, and weigh it as they would. If
-    it would hold, refute. The finding is still listed; it only stops being called a bug.
-  - Judge the harm yourself, by how bad it is, how many meet it, and whether they would notice and
-    could recover. Silent, lasting damage outranks a loud failure.
+    it would hold, give it as the caveat. The finding is still listed, but claims nobody's morning.
   - An overstated severity, an easy workaround or the bug's age lowers the rank at most. None of
     them refutes it.

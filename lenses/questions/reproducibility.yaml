@@ -23,7 +23,6 @@ method:
     branch. Do not take the claim's trace on trust.
   - Try the boundary and both its neighbours before you give up on an input.
   - Trace a nearby control input that works, to show that the cited code makes the difference.
-  - Say whether you ran it or reasoned it. A missing runtime, device or service is no refutation;
-    decide from the trace.
+  - A missing runtime, device or service is no refutation; decide from the trace.
   - Let your verdict leave aside whether it is intended, likely or harmful. Others are asked that,
     with the comments in view.

@@ -159,7 +159,8 @@ def test_a_refutation_is_voted_on_again_when_what_it_cites_changes(repository, f
     repository.write({"test_cart.py": "def test_nothing():\n    assert total([]) == 0\n"})
     fleet.bugs[0].votes = {}
     assert statuses(repository.audit(max_rounds=1)) == [("Skips a price", "confirmed")]
-    assert [question_of(each) for each in repository.asked()] == ["correctness", "impact"]
+    asked = [question_of(each) for each in repository.asked()]
+    assert asked == ["correctness", "impact", "reproducibility"]
 
 
 def test_a_verifier_out_of_credit_leaves_the_finding_unverified(repository, fleet):

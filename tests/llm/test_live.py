@@ -17,7 +17,7 @@ from fleetaudit.llm.models import has_key, require_key
 from fleetaudit.llm.tools import Toolbox
 from fleetaudit.llm.vendors import VENDORS
 from fleetaudit.snapshot.model import Snapshot
-from fleetaudit.stages.vote.verifier import VerifierAnswer
+from fleetaudit.stages.vote.answer import VerifierAnswer
 from tests.llm.rig import CART, CLAUDE, DEEPSEEK, FOUND, GEMINI, GPT
 from tests.provider import Tools
 

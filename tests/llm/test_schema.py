@@ -43,4 +43,4 @@ def test_every_answer_and_tool_has_a_schema_that_all_vendors_take(shape):
 
 def test_a_verifier_reasons_before_it_decides():
     fields = list(strict_schema(verifier.VerifierAnswer)["properties"])
-    assert (fields[0], fields[-1]) == ("reason", "verdict")
+    assert fields[0] == "reason" and fields.index("odds") < fields.index("verdict")

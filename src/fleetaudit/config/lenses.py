@@ -206,7 +206,6 @@ class Catalog(_Record):
             questions=tuple(each.id for each in self.questions),
             on_intent=tuple(each.id for each in self.questions if each.judges_intent),
             on_harm=tuple(each.id for each in self.questions if each.judges_harm),
-            reproducing=tuple(each.id for each in self.questions if each.reproduces),
             barred=tuple(sorted(barred)),
         )
 

@@ -16,7 +16,8 @@ from fleetaudit.domain.terms import (
     Verdict,
 )
 
-EVEN_ODDS = 50
+FAIR_ODDS = 55
+"""Below this chance that its fix would be taken, a bug is remote."""
 
 
 class Record(BaseModel):
@@ -153,15 +154,13 @@ class Vote(Fact):
         return self.verdict is Verdict.REFUTED
 
     @property
-    def remote(self) -> Caveat | None:
-        """Why a true bug is not worth a fix. An attacker does not wait for a coincidence."""
+    def remote(self) -> bool:
+        """The true bug is not worth a fix. An attacker does not wait for a coincidence."""
         if self.breach:
-            return self.caveat if self.caveat is Caveat.SLIGHT else None
+            return self.caveat is Caveat.SLIGHT
         if self.caveat.grants_the_bug:
-            return self.caveat
-        if self.objects or self.odds is None or self.odds >= EVEN_ODDS:
-            return None
-        return Caveat.RARE if self.reach is Reach.FEW else Caveat.SLIGHT
+            return True
+        return not self.objects and self.odds is not None and self.odds < FAIR_ODDS
 
     @property
     def doubts_the_facts(self) -> bool:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from fleetaudit.domain.facts import Vote
-from fleetaudit.domain.terms import Caveat, Harm, Reach, Severity
+from fleetaudit.domain.terms import Harm, Reach, Severity
 
 CLEAR_ODDS = 75
 """Below this, a bug goes after all those whose fix is clearly wanted."""
@@ -23,7 +23,7 @@ def urgency(severity: Severity, impact: Vote | None) -> Urgency:
     if not impact or not impact.harm:
         return Urgency(False, -severity.weight, -severity.weight, -CLEAR_ODDS, True)
     odds = CLEAR_ODDS if impact.odds is None else impact.odds
-    borderline = impact.remote is not None or (odds < CLEAR_ODDS and not impact.breach)
+    borderline = impact.remote or (odds < CLEAR_ODDS and not impact.breach)
     # Whoever wants to use a hole in access control can, however few meet it by chance.
     reach = Reach.MANY if impact.breach else impact.reach
     cost = impact.harm.weight + reach.weight
@@ -40,6 +40,4 @@ def explained(severity: Severity, impact: Vote | None) -> str:
         what = f"does {harm} to {impact.reach} users" + " without a sign" * impact.silent
     if not urgency(severity, impact).borderline:
         return f"It {what}."
-    doubts = {Caveat.RARE: "it takes a rare coincidence", Caveat.SLIGHT: "the harm is slight"}
-    doubt = doubts.get(impact.caveat, "its maintainers might not take a fix")
-    return f"It {what}, but ranks lower because {doubt}."
+    return f"It {what}, but ranks lower because {impact.caveat.meaning}."

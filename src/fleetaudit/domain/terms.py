@@ -63,6 +63,11 @@ class Caveat(Term):
     def grants_the_bug(self) -> bool:
         return self in (Caveat.RARE, Caveat.SLIGHT)
 
+    @property
+    def meaning(self) -> str:
+        meanings = {"rare": "it takes a rare coincidence", "slight": "it does little harm"}
+        return meanings.get(self, "its maintainers might not take a fix")
+
 
 class Status(Term):
     """In the order that lists show them."""

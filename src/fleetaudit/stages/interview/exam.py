@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.config.home import Home
+from fleetaudit.config.lens_files import load_catalog
 from fleetaudit.config.lenses import Catalog
 from fleetaudit.domain.facts import Claim, Place
 from fleetaudit.domain.findings import Finding
@@ -32,6 +33,8 @@ FIRST_PAIRS = 12
 MOST_DECISIONS = 16
 PASS_RATE = 0.75
 CHANCE = 0.5
+BUILT_IN_WORDING = "46bb17e1eb22984e"
+"""Results are stored under it. Change it only when a new interview is worth its cost."""
 log = logging.getLogger(__name__)
 
 
@@ -74,7 +77,8 @@ class Exam:
         self.gateway, self.journal = gateway, journal
         on_intent = (question for question in catalog.questions if question.judges_intent)
         self.question = next(on_intent, catalog.questions[0])
-        self.wording = digest(verifier.system_text(), self.question.brief())
+        is_built_in = self.question in load_catalog().questions
+        self.wording = BUILT_IN_WORDING if is_built_in else digest(self.question.brief())
 
     def remembered(self, model: Model) -> ev.Interviewed | None:
         fresh = [each for each in self._sittings(model) if datetime.now(UTC) - each.at < VALID_FOR]

@@ -8,7 +8,7 @@ from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.reproduction import Reproduction, ReproState
 from fleetaudit.sandbox.reproduce import Reproducer
 from fleetaudit.stages.fleet import Fleet
-from fleetaudit.stages.vote import verifier
+from fleetaudit.stages.vote import trial, verifier
 from fleetaudit.stages.vote.sandbox_access import access_to
 
 
@@ -21,7 +21,7 @@ async def ask_for_test(
 ) -> Reproduction | None:
     """None, with nothing asked, if the runner still fails. The answer is not counted as a vote."""
     asked = [each.id for each in questions if each.reproduces][:1]
-    sandbox = await access_to(reproducer, code, finding)
+    sandbox = await access_to(reproducer, code, finding, trial.IN_THE_ANSWER)
     if not sandbox.runner or not asked:
         return None
     [ballot] = verifier.ballots(fleet.roster, questions, asked, finding.id)

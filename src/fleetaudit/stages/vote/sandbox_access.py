@@ -8,14 +8,17 @@ from fleetaudit.process.background import in_sandbox
 from fleetaudit.sandbox.reproduce import Reproducer, SandboxAccess
 
 EXAMPLE_CHARACTERS = 2500
+BY_TOOL = "Use run_reproduction before you answer."
 
 
-async def access_to(reproducer: Reproducer, code: Codebase, finding: Finding) -> SandboxAccess:
+async def access_to(
+    reproducer: Reproducer, code: Codebase, finding: Finding, how: str = BY_TOOL
+) -> SandboxAccess:
     place = finding.place
     access = await in_sandbox(reproducer.access, place.file, place.line, finding.id)
     if not access.run:
         return replace(access, instructions="\n\nNo program can be run here. Decide from the code.")
-    told = f"\n\n# Reproduction\nUse run_reproduction before you answer. {access.instructions}"
+    told = f"\n\n# Reproduction\n{how} {access.instructions}"
     if (example := access.nearest_test) in code.snapshot.files:
         text = "\n".join(code.snapshot.blanked_lines(example))[:EXAMPLE_CHARACTERS]
         lines = filter(

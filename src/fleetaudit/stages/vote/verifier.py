@@ -4,19 +4,17 @@ import json
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
-
-from pydantic import BaseModel
 
 from fleetaudit.codeindex.basis import basis_of
 from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.config.lenses import Question
 from fleetaudit.domain.facts import Claim, Place, Vote
 from fleetaudit.domain.findings import Finding
-from fleetaudit.domain.terms import Harm, Reach, Subject, Verdict
+from fleetaudit.domain.terms import Subject, Verdict
 from fleetaudit.domain.text import digest, one_line
 from fleetaudit.ledger.attempts import Work
-from fleetaudit.llm.answers import Cited, Text
 from fleetaudit.llm.calls import Label, Reuse
 from fleetaudit.llm.conversation import Job, prompt
 from fleetaudit.llm.models import Model, Roster
@@ -25,24 +23,12 @@ from fleetaudit.sandbox.reproduce import SandboxAccess
 from fleetaudit.snapshot.selection import states_intent
 from fleetaudit.stages.fleet import Fleet
 from fleetaudit.stages.ground.grounding import check_citations
+from fleetaudit.stages.vote import trial
+from fleetaudit.stages.vote.answer import Opinion, RulingVote, VerifierAnswer
 
 CROWD = 3  # from this many findings on, votes on a shard send all of it and share the cache
 NO_PROGRAMS = SandboxAccess()
 log = logging.getLogger(__name__)
-
-
-class VerifierAnswer(BaseModel):
-    reason: Text
-    citations: list[Cited]
-    harm: Harm = Harm.MODERATE
-    reach: Reach = Reach.SOME
-    verdict: Verdict
-
-
-class RulingVote(BaseModel):
-    reason: Text
-    citations: list[Cited]
-    verdict: Verdict
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +82,72 @@ def motion_on(code: Codebase, finding: Finding, question: Question, *, crowded: 
     )
 
 
+@dataclass(frozen=True)
+class Hearing:
+    """A verifier's answer, and what it did on the way. It may hold several votes."""
+
+    fleet: Fleet
+    code: Codebase
+    ballot: Ballot
+    tools: Toolbox
+    sandbox: SandboxAccess
+    answer: VerifierAnswer
+
+    def vote(self, opinion: Opinion, place: Place) -> Vote:
+        """Raises BadAnswer if it cites a line that is not there."""
+        code, question, model = self.code, self.ballot.question, self.ballot.model.name
+        citations = check_citations(code, opinion.citations)
+        log.info("%s says %s: %s", model, opinion.verdict, one_line(opinion.reason, 400))
+        lines = [(each.file, each.line) for each in citations]
+        return Vote(
+            question=question.id,
+            model=model,
+            citations=citations,
+            cites_intent=any(states_intent(each.file) for each in citations),
+            reproduction=self.sandbox.outcome(self.tools.best_reproduction),
+            calibrated=self.fleet.calibrated,
+            one_vendor=len(self.fleet.vendors) == 1,
+            basis=basis_of(code, place, lines, self.tools.traces, blanked=question.blank_comments),
+            **self._asked_for(opinion),
+        )
+
+    def _asked_for(self, opinion: Opinion) -> dict[str, Any]:
+        question, names = self.ballot.question, {"reason", "verdict"}
+        if self.fleet.subject is Subject.DOCS:
+            names |= {"harm", "reach"}
+        if question.judges_harm:
+            names |= {"harm", "reach", "silent", "breach", "caveat"}
+        fields = opinion.model_dump(include=names)
+        if question.judges_harm:
+            fields["odds"] = opinion.odds if 1 < opinion.odds <= 100 else None  # or not in percent
+            if opinion.caveat.grants_the_bug:
+                fields["verdict"] = Verdict.STANDS
+        if question.judges_intent and opinion.verdict is Verdict.STANDS:
+            fields["description"] = opinion.description.strip()
+        return fields
+
+
+async def hear(
+    fleet: Fleet, code: Codebase, ballot: Ballot, motion: Motion, sandbox: SandboxAccess
+) -> Hearing:
+    question, on_a_bug = ballot.question, fleet.subject is not Subject.CLAIMS
+    tools = Toolbox(code.view(question.blank_comments), run=sandbox.run)
+    job: Job[Any] = Job(
+        label=motion.label,
+        model=ballot.model,
+        system=system_text(fleet.subject),
+        shared=motion.source,
+        task=f"# Question\n{question.brief()}{_duties(question)}{sandbox.instructions}"
+        f"{fleet.language_note}\n\n{motion.text}",
+        answer=VerifierAnswer if on_a_bug else RulingVote,
+        tools=tools,
+        check=lambda answer: check_citations(code, answer.citations),
+        follow_up=partial(trial.surprise, tools) if sandbox.run else None,
+    )
+    answer = VerifierAnswer.model_construct(**vars(await fleet.ask(job)))
+    return Hearing(fleet, code, ballot, tools, sandbox, answer)
+
+
 async def cast(
     fleet: Fleet,
     code: Codebase,
@@ -103,34 +155,15 @@ async def cast(
     motion: Motion,
     sandbox: SandboxAccess = NO_PROGRAMS,
 ) -> Vote:
-    question, on_a_bug = ballot.question, fleet.subject is not Subject.CLAIMS
-    tools = Toolbox(code.view(question.blank_comments), offers_runs=on_a_bug, run=sandbox.run)
-    job: Job[Any] = Job(
-        label=motion.label,
-        model=ballot.model,
-        system=system_text(fleet.subject),
-        shared=motion.source,
-        task=f"# Question\n{question.brief()}{sandbox.instructions}{fleet.language_note}\n\n"
-        + motion.text,
-        answer=VerifierAnswer if on_a_bug else RulingVote,
-        tools=tools,
-        check=lambda answer: check_citations(code, answer.citations),
-    )
-    answer = await fleet.ask(job)
-    citations = check_citations(code, answer.citations)
-    log.info("%s says %s: %s", ballot.model.name, answer.verdict, one_line(answer.reason, 400))
-    lines = [(each.file, each.line) for each in citations]
-    return Vote(
-        question=question.id,
-        model=ballot.model.name,
-        citations=citations,
-        cites_intent=any(states_intent(each.file) for each in citations),
-        reproduction=sandbox.outcome(tools.best_reproduction),
-        calibrated=fleet.calibrated,
-        one_vendor=len(fleet.vendors) == 1,
-        basis=basis_of(code, motion.place, lines, tools.traces, blanked=question.blank_comments),
-        **answer.model_dump(exclude={"citations"}),
-    )
+    hearing = await hear(fleet, code, ballot, motion, sandbox)
+    return hearing.vote(hearing.answer, motion.place)
+
+
+def _duties(question: Question) -> str:
+    """They go with the question's role, so that a team's own wording of it keeps them."""
+    duties = {"wording": question.judges_intent, "weighing": question.judges_harm}
+    texts = (prompt(__package__, name) for name, has in duties.items() if has)
+    return "".join(f"\n\n{text.strip()}" for text in texts)
 
 
 def system_text(subject: Subject = Subject.CODE) -> str:

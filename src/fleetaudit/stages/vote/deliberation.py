@@ -1,0 +1,115 @@
+"""One question, put in one call about a finding and those that the same code decides."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from fleetaudit.codeindex.codebase import Codebase
+from fleetaudit.config.lenses import Question
+from fleetaudit.domain.facts import Claim, Place, Vote
+from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.reproduction import ReproState
+from fleetaudit.ledger import events as ev
+from fleetaudit.llm.conversation import BadAnswer
+from fleetaudit.sandbox.reproduce import SandboxAccess
+from fleetaudit.snapshot.shards import Piece
+from fleetaudit.stages.fleet import Fleet
+from fleetaudit.stages.vote import second_look, verifier
+from fleetaudit.stages.vote.verifier import Ballot, Motion
+
+MOST_TOGETHER = 5
+MOST_LINES = 120
+OTHER_CLAIMS = (
+    "# Other claims\nThese concern the same function as the claim above, or the same mistake "
+    "elsewhere. Answer the same question about each in `others`, under its id, as fully as for the "
+    "first. Judge each on its own code: one may be false, guarded or harmless where another is not."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Deliberation(Ballot):
+    others: tuple[Finding, ...] = ()
+    """Each gets a vote of its own. One that the answer leaves out is still due."""
+    lows: tuple[Finding, ...] = ()
+
+
+def go_together(a: Finding, b: Finding) -> bool:
+    one_function = a.place.symbol and a.place.version[:2] == b.place.version[:2]
+    return a.family == b.family or bool(one_function)
+
+
+async def deliberate(
+    fleet: Fleet,
+    code: Codebase,
+    work: Deliberation,
+    finding: Finding,
+    motion: Motion,
+    sandbox: SandboxAccess,
+) -> list[ev.Event]:
+    question, lows = work.question, {each.id: each.claim for each in work.lows}
+    others = {} if sandbox.run else {each.id: each for each in work.others}  # each needs its test
+    text = motion.text + _evidence(finding, question)
+    text += _other_claims(code, finding, [*others.values()], question) + second_look.section(lows)
+    hearing = await verifier.hear(fleet, code, work, replace(motion, text=text), sandbox)
+    vote = hearing.vote(hearing.answer, finding.place)
+    vote = vote.model_copy(update={"looked_at": tuple(lows)})
+    events: list[ev.Event] = [ev.Voted(finding=finding.id, vote=vote), *_reweighing(finding, vote)]
+    for opinion in hearing.answer.others:
+        if other := others.pop(opinion.id, None):
+            with suppress(BadAnswer):
+                events.append(ev.Voted(finding=other.id, vote=hearing.vote(opinion, other.place)))
+    return [*events, *(second_look.raising(low) for low in lows if low in hearing.answer.raised)]
+
+
+def _reweighing(finding: Finding, vote: Vote) -> list[ev.Event]:
+    """A vote that called the harm unreal is cast again once a test has shown it."""
+    shown = vote.reproduction and vote.reproduction.state is ReproState.reproduced
+    if shown and (impact := finding.impact) and impact.doubts_the_facts:
+        return [ev.VoteRequested(finding=finding.id, set_aside=(impact.id,))]
+    return []
+
+
+def _evidence(finding: Finding, question: Question) -> str:
+    """What bears on the harm, and is nobody's vote."""
+    if not question.judges_harm:
+        return ""
+    parts = [
+        f"It was also reported as: {_row(each.claim.file, each.claim.line, each.claim)}"
+        for each in finding.other_reports[-3:]
+    ]
+    if finding.reproduced and (shown := finding.reproduction):
+        run = {"test": shown.program[:3000], "result": f"{shown.reason}\n{shown.output}"[:1500]}
+        parts.append(
+            "This test was run on the real code, and showed the defect: "
+            + json.dumps(run, ensure_ascii=False)
+        )
+    return "".join(f"\n{part}" for part in parts)
+
+
+def _other_claims(
+    code: Codebase, first: Finding, others: Sequence[Finding], question: Question
+) -> str:
+    if not others:
+        return ""
+    rows = [
+        f"{each.id}: {_row(each.place.file, each.place.line, each.claim)}"
+        + _evidence(each, question)
+        for each in others
+    ]
+    apart = (each.place for each in others if each.place.version != first.place.version)
+    pieces = dict.fromkeys(_excerpt(code, place) for place in apart)
+    source = code.view(question.blank_comments).source(pieces)
+    return "\n".join([f"\n\n{OTHER_CLAIMS}", *rows, source]).rstrip()
+
+
+def _excerpt(code: Codebase, place: Place) -> Piece:
+    """Its function, or what leads up to it in a long one, where a guard would be."""
+    region = code.region(place.file, place.line)
+    start = max(region.start, place.line - MOST_LINES * 3 // 4)
+    return Piece(place.file, start, min(region.end, start + MOST_LINES))
+
+
+def _row(file: str, line: int, claim: Claim) -> str:
+    fields = {"title": claim.title, "file": file, "line": line, "description": claim.description}
+    return json.dumps(fields, ensure_ascii=False)

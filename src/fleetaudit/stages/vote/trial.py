@@ -1,0 +1,34 @@
+"""A verifier's test comes with its answer. It is asked again only if the test shows otherwise."""
+
+import json
+
+from fleetaudit.domain.reproduction import ReproState
+from fleetaudit.domain.terms import Verdict
+from fleetaudit.llm.tools import Toolbox
+from fleetaudit.stages.vote.answer import VerifierAnswer
+
+MOST_TRIES = 4  # a test in a compiled language often takes a try or two to build
+IN_THE_ANSWER = (
+    "If the claim stands, put the whole text of a reproduction in `test`. It is run after you "
+    "answer, and you hear back only if it does not show the bug. If you refute the claim, or "
+    "nothing that can run here could show it, leave `test` empty."
+)
+ANSWER_AGAIN = (
+    "Give the whole answer again. If the test was at fault, mend it. If the code is right, refute "
+    "the claim. If no test can show it here, leave `test` empty and decide from the code."
+)
+
+
+async def surprise(tools: Toolbox, answer: VerifierAnswer) -> str:
+    """Runs the answer's test. Empty if there is nothing that the verifier needs to hear."""
+    tried = [each.program for each in tools.reproductions]
+    if not (tools.run and answer.test.strip()) or answer.test in tried:
+        return ""
+    result = await tools.call("run_reproduction", json.dumps({"program": answer.test}))
+    if len(tools.reproductions) >= MOST_TRIES or not tools.reproductions:
+        return ""
+    state = tools.reproductions[-1].state
+    as_claimed = (state is ReproState.reproduced) == (answer.verdict is Verdict.STANDS)
+    if as_claimed or state is ReproState.not_run:
+        return ""
+    return f"Your test was run, and does not bear out your verdict.\n{result}\n\n{ANSWER_AGAIN}"
