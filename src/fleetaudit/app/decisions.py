@@ -71,7 +71,7 @@ def apply_decisions(workspace: Workspace, stored: Sequence[ev.Entry]) -> None:
     book = FindingBook(workspace.ledger, "", ids)
     findings = [book[id] for id in ids]
     rules = voting_rules(workspace, workspace.ledger.latest(ev.RunStarted))
-    workspace.ledger.append(after_decisions(book, findings, rules))
+    workspace.keep(after_decisions(book, findings, rules))
 
 
 def waive(workspace: Workspace, key: str, by: str | None = None, note: str = "") -> ev.Problem:

@@ -51,7 +51,9 @@ class RunRequest:
         findings: tuple[str, ...] = (),
     ) -> "RunRequest":
         settings = load_settings(Home.find(), **flags)
-        workspace = Workspace.find(target, subject, fetch=True)
+        workspace = Workspace.find(target, subject, fetch=True).keeping_private(settings.exclude)
+        if since:  # a pull request is not trusted, and only reads the shared ledger
+            workspace = workspace.sending_nothing()
         given = tuple(name for name, value in flags.items() if value is not None)
         return cls(
             workspace, settings, command, since, findings, given, url=target * is_url(target)

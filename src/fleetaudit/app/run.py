@@ -72,11 +72,14 @@ class Run:
         began = time.monotonic()
         if stores:
             cleanup.enter_context(opening.alone(workspace, settings.max_time))
+            workspace.pull()
         waited = time.monotonic() - began
         self.workspace, snapshot = opening.take_snapshot(workspace, settings)
         self.catalog, self.interview_catalog = self.config.catalogs(workspace, snapshot)
         ledger, branch = workspace.ledger, self.workspace.checkout.branch
-        self.journal = (Journal if stores else DryJournal)(ledger, new_run_id(), branch)
+        self.journal = (Journal if stores else DryJournal)(
+            ledger, new_run_id(), branch, self.workspace.sender()
+        )
         cleanup.callback(self.journal.flush)
         self.book, self.worklog = FindingBook(ledger, branch), Worklog(ledger)
         self.journal.listeners += [self.book.apply, self.worklog.apply]
@@ -97,6 +100,8 @@ class Run:
         self.habits = Habits(ledger)
         self.journal.listeners.append(self.habits.apply)
         self._begin(snapshot)
+        if workspace.sharing:  # a store that takes nothing must show before anything is paid for
+            self.journal.flush()
 
     def renew(self) -> None:
         """Go on as a new run on a new snapshot, with what is left of the budget."""

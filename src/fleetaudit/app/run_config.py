@@ -41,11 +41,7 @@ class RunConfig:
     @classmethod
     def of(cls, request: RunRequest) -> "RunConfig":
         workspace, root = request.workspace, request.workspace.checkout.root
-        if workspace.home.config.is_relative_to(root):
-            raise UsageError(
-                f"{workspace.home.config} holds fleetaudit's trusted settings and lies inside "
-                "the audited folder. Set FLEETAUDIT_HOME to a folder outside it."
-            )
+        workspace.require_trusted_settings()
         base = base_commit(root, request.since) if request.since else None
         tree, remarks = inputs.tree_settings(root, base)
         if workspace.subject is not Subject.CODE:  # the tree's globs choose code

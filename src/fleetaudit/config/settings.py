@@ -37,6 +37,16 @@ def _listed(value: object) -> object:
     return value
 
 
+def _address(value: object) -> object:
+    if not isinstance(value, str) or not (text := value.strip()):
+        return value and str(value).strip()
+    if (folder := Path(text).expanduser()).is_absolute():
+        return folder.as_uri()
+    if "::" in text or not re.match(r"file:///.|(?!file:)[a-z0-9]+://[^/]", text):
+        raise ValueError("write an address such as file:///mnt/audits or s3://bucket/audits")
+    return text
+
+
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Variables = Annotated[list[Annotated[str, Field(pattern=r"^\w+=")]], BeforeValidator(_listed)]
@@ -72,6 +82,10 @@ class Settings(TreeSettings):
     monthly_budget: Dollars | None = Field(
         None, description="The most that one project's runs may spend in a calendar month."
     )
+    ledger: Annotated[str, BeforeValidator(_address)] = Field(
+        "", description="Where the team's shared ledger is, such as s3://bucket/audits."
+    )
+    shared_decisions: bool = Field(True, description="Apply the tree's .fleetaudit/decisions.")
     token_limit: int | None = Field(
         None, gt=0, description="The most tokens in one run for models with no known price."
     )
@@ -116,6 +130,13 @@ def load_settings(home: Home, **flags: object) -> Settings:
             layer["exclude"] = earlier + layer["exclude"]
         merged |= layer
     return Settings(**merged)
+
+
+def names_a_ledger(home: Home) -> bool:
+    """A command that needs no other setting must not fail on one."""
+    file = home.config / FILE_NAME
+    in_file = file.is_file() and b"ledger" in file.read_bytes()
+    return in_file or "ledger" in _from_environment()
 
 
 def read_toml(path: Path, name: str) -> dict[str, Any]:

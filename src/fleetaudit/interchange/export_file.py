@@ -6,21 +6,21 @@ from datetime import UTC
 from pathlib import Path
 from typing import Any
 
-from pydantic import AwareDatetime, BaseModel, ValidationError
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from fleetaudit.domain.terms import Subject
 from fleetaudit.domain.text import one_line
 from fleetaudit.errors import UsageError
-from fleetaudit.interchange.merge import Merge
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.findings import KINDS
 from fleetaudit.ledger.format_1 import upgraded
+from fleetaudit.ledger.merge import merge
+from fleetaudit.ledger.parcels import MARK, Parcel, Row, require_known_format, rows_of
 from fleetaudit.ledger.projects import Identity
 from fleetaudit.ledger.store import FORMAT
 from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.snapshot import git
 
-MARK = "fleetaudit_export"
 MAX_BYTES = 256_000_000
 _ID = re.compile(r"F-[0-9a-z-]{1,64}")
 _KINDS: dict[str, type[ev.Event]] = {kind.__name__: kind for kind in KINDS}
@@ -29,6 +29,7 @@ _KINDS: dict[str, type[ev.Event]] = {kind.__name__: kind for kind in KINDS}
 class _Row(BaseModel):
     id: str = ""
     at: AwareDatetime
+    clock: int = Field(0, ge=0, lt=2**58)
     run: str
     branch: str
     kind: str
@@ -47,10 +48,14 @@ def import_file(workspace: Workspace, path: Path) -> list[ev.Entry]:
     """Gives the entries that were new here."""
     theirs = _read_export(path, workspace)
     workspace.prepare()
-    with workspace.ledger.transaction(read_only=False) as ledger:
-        added = Merge(ledger.read(KINDS)).additions(theirs)
-        ledger.append(added)
-    return added
+    with workspace.ledger.change() as ledger:
+        added = merge(ledger, [Parcel(theirs)])
+    return [
+        ev.Entry(
+            row.time, row.run, row.branch, _KINDS[row.kind].model_validate_json(row.body), row.id
+        )
+        for row in added
+    ]
 
 
 def exported(workspace: Workspace) -> dict[str, Any]:
@@ -58,29 +63,19 @@ def exported(workspace: Workspace) -> dict[str, Any]:
     checkout, project = workspace.checkout, workspace.checkout.project.key + _suffix(workspace)
     if not workspace.ledger.exists():
         raise UsageError(f"{project} has nothing to export. Start with `fleetaudit run`.")
-    rows = [
-        _Row(
-            id=entry.id,
-            at=entry.at,
-            run=entry.run,
-            branch=entry.branch,
-            kind=type(entry.event).__name__,
-            body=entry.event.model_dump(mode="json"),
-        )
-        for entry in workspace.ledger.read(KINDS)
-    ]
+    parcel = Parcel(rows_of(workspace.ledger, "kind IN (SELECT unnest(?))", list(_KINDS)))
     first = git.ask(checkout.root, "rev-list", "--max-parents=0", "HEAD", "--")
     commits = first.split() if checkout.commit else []
-    export = _Export(project=project, subfolder=checkout.subfolder, commits=commits, events=rows)
-    return {MARK: FORMAT} | export.model_dump(mode="json")
+    whose = {"project": project, "subfolder": checkout.subfolder, "commits": commits}
+    return {MARK: FORMAT} | whose | parcel.written()
 
 
 def _suffix(workspace: Workspace) -> str:
     return "" if workspace.subject is Subject.CODE else f" (--{workspace.subject})"
 
 
-def _read_export(path: Path, workspace: Workspace) -> list[ev.Entry]:
-    """The file's entries, checked so that they add up to findings."""
+def _read_export(path: Path, workspace: Workspace) -> list[Row]:
+    """The file's events, checked so that they add up to findings."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -88,7 +83,7 @@ def _read_export(path: Path, workspace: Workspace) -> list[ev.Entry]:
             raise ValueError(f"it is over the limit of {MAX_BYTES // 1_000_000} MB")
         document = json.loads(content)
         json.dumps(document, ensure_ascii=False).encode()  # JSON can spell half a character
-        return _entries(document, workspace)
+        return _rows(document, workspace)
     except UnicodeError:
         problem = "it is not valid text. Give a whole file"
     except OSError as error:
@@ -106,14 +101,10 @@ def _read_export(path: Path, workspace: Workspace) -> list[ev.Entry]:
     )
 
 
-def _entries(document: object, workspace: Workspace) -> list[ev.Entry]:
+def _rows(document: object, workspace: Workspace) -> list[Row]:
     if not isinstance(document, dict) or not isinstance(document.get(MARK), int):
         raise ValueError("it is not an export")
-    if document[MARK] > FORMAT:
-        raise UsageError(
-            f"The file has format {document[MARK]}, and this fleetaudit reads up to {FORMAT}. "
-            "Upgrade fleetaudit. Nothing was changed."
-        )
+    require_known_format(document[MARK], "The file")
     export = _Export.model_validate(document)
     _require_same_project(export, workspace)
     for number, row in enumerate(export.events, 1):
@@ -131,7 +122,8 @@ def _entries(document: object, workspace: Workspace) -> list[ev.Entry]:
     for number, entry in enumerate(entries, 1):
         if fault := _fault(entry, facts):
             raise ValueError(f"event {number} {fault}")
-    return entries
+    clocks = {row.id: row.clock for row in export.events}
+    return [Row.of(entry, clocks.get(entry.id, 0)) for entry in entries]
 
 
 def _require_same_project(export: _Export, workspace: Workspace) -> None:

@@ -66,7 +66,7 @@ def fresh_sample(home: Home) -> Workspace:
     root = home.folder("demo") / "beanbox"
     shutil.rmtree(root, ignore_errors=True)
     _copy("app", root)
-    workspace = Workspace.find(str(root), home=home)
+    workspace = Workspace.find(str(root), home=home, alone=True)
     shutil.rmtree(workspace.folder, ignore_errors=True)
     return workspace
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 
 from fleetaudit.ledger.events import Entry, Event
+from fleetaudit.ledger.replica import Sender
 from fleetaudit.ledger.store import Ledger
 
 # Opening the file costs ten times what a write does, so it stays open through a burst of events.
@@ -14,7 +15,8 @@ READERS_TURN_S = 0.02
 
 
 class Journal:
-    def __init__(self, ledger: Ledger, run: str, branch: str) -> None:
+    def __init__(self, ledger: Ledger, run: str, branch: str, sender: Sender | None = None) -> None:
+        self._sender = sender
         self.ledger, self.run, self.branch = ledger, run, branch
         self.listeners: list[Callable[[Entry], None]] = []
         self.error: Exception | None = None
@@ -53,6 +55,8 @@ class Journal:
         self._flushing = False
         if self.error:
             raise self.error
+        if self._sender:
+            self._sender.finish()
 
     def _write(self) -> None:
         while True:
@@ -77,6 +81,8 @@ class Journal:
                 with self._guard:
                     del self._queued[: len(batch)]
                     self.error = None
+                if self._sender:
+                    self._sender.soon()
 
     def _next_batch(self) -> list[Entry]:
         with self._guard:
@@ -88,4 +94,7 @@ class DryJournal(Journal):
     """Changes the state and stores nothing, so that `plan` can take the steps that `run` takes."""
 
     def keep(self, entries: list[Entry]) -> None:
+        pass
+
+    def flush(self) -> None:
         pass

@@ -1,5 +1,6 @@
 """Which ledger a checkout belongs to. A repository keeps its own under any name or remote."""
 
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -33,39 +34,54 @@ class Identity(BaseModel):
         return bool(comparable and git.has_commit(checkout.root, str(self.commit)))
 
 
-def with_its_ledger(checkout: Checkout, home: Home) -> Checkout:
-    """The checkout, under the slug of the folder that holds its state."""
-    project, known = checkout.project, _known(home)
-    own, *others = (home.project(slug_of(key)) for key in (project.key, *project.other_keys))
+def slug_among(
+    checkout: Checkout,
+    exists: Callable[[str], bool],
+    identities: Callable[[], Mapping[str, Identity]],
+) -> str | None:
+    """The one under which the checkout's state is kept. Most often no identity has to be read."""
+    project = checkout.project
+    own, *others = map(slug_of, (project.key, *project.other_keys))
+    if exists(own):
+        return own
+    known = identities()
     likeliest_first = (
-        own,
-        *(folder for folder in known if known[folder].key == project.key),
+        *(slug for slug in known if known[slug].key == project.key),
         *others[-1:],  # its path says more than a second remote, which may be a library's
         *others,
     )
-    folder = next(filter(Path.exists, likeliest_first), None) or _by_history(checkout, known)
-    return replace(checkout, project=replace(project, slug=folder.name)) if folder else checkout
+    return next(filter(exists, likeliest_first), None) or _by_history(checkout, known)
 
 
-def remember(checkout: Checkout, home: Home) -> None:
-    file = home.project(checkout.project.slug) / FILE_NAME
+def under(slug: str | None, checkout: Checkout) -> Checkout:
+    return replace(checkout, project=replace(checkout.project, slug=slug)) if slug else checkout
+
+
+def with_its_ledger(checkout: Checkout, home: Home) -> Checkout:
+    """The checkout, under the slug of the folder that holds its state."""
+    slug = slug_among(checkout, lambda slug: home.project(slug).exists(), lambda: known_in(home))
+    return under(slug, checkout)
+
+
+def remember(identity: Identity, folder: Path) -> None:
+    file = folder / FILE_NAME
     draft = file.with_suffix(f".{new_id()}")
-    draft.write_text(Identity.of(checkout).model_dump_json(), encoding="utf-8")
+    draft.write_text(identity.model_dump_json(), encoding="utf-8")
     draft.replace(file)
 
 
-def _known(home: Home) -> dict[Path, Identity]:
+def known_in(home: Home) -> dict[str, Identity]:
     known = {}
     for file in sorted(home.project("").glob(f"*/{FILE_NAME}")):
         with suppress(OSError, ValidationError):
-            known[file.parent] = Identity.model_validate_json(file.read_bytes())
+            known[file.parent.name] = Identity.model_validate_json(file.read_bytes())
     return known
 
 
-def _by_history(checkout: Checkout, known: dict[Path, Identity]) -> Path | None:
-    for folder, identity in known.items():
+def _by_history(checkout: Checkout, known: Mapping[str, Identity]) -> str | None:
+    for slug, identity in known.items():
         # Two folders without a remote are two projects, though one was copied from the other.
         is_twin = not checkout.project.other_keys and Path(identity.key, ".git").is_dir()
         if identity.fits(checkout) and not (is_twin and (checkout.root / ".git").is_dir()):
-            return folder
+            return slug
     return None

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -21,6 +22,7 @@ from fleetaudit.ledger.events import Entry, Event
 from fleetaudit.ledger.format_1 import upgraded
 
 FORMAT = 2
+FILE_NAME = "ledger.duckdb"
 ROWS_AT_ONCE = 5000
 READ_WAIT_S = 15
 WRITE_WAIT_S = 60
@@ -46,6 +48,7 @@ SELECT (SELECT coalesce(max(seq), 0) FROM events) + row[1]::BIGINT,
     row[2]::TIMESTAMP, row[3], row[4], row[5], row[6], row[7]
 FROM (SELECT unnest(from_json(?, '[["VARCHAR"]]')) AS row)
 """
+Columns = tuple[datetime, str, str, str, str, str]
 Kind = TypeVar("Kind", bound=Event, covariant=True)
 
 
@@ -89,11 +92,21 @@ class Ledger:
             held._held = connection
             yield held
 
+    @contextmanager
+    def change(self) -> Iterator["Ledger"]:
+        """All that is done with what is yielded is stored, or none of it."""
+        with self.transaction(read_only=False) as held:
+            held.query("BEGIN")
+            yield held
+            held.query("COMMIT")
+
     def append(self, entries: Sequence[Entry]) -> None:
+        with self.change() as held:
+            held.insert(map(_columns, entries))
+
+    def insert(self, rows: Iterable[Columns]) -> None:
         with self._connect(read_only=False) as connection:
-            connection.begin()
-            _insert(connection, entries)
-            connection.commit()
+            _insert(connection, rows)
 
     def read(
         self, kinds: Iterable[type[Kind]], only: str = "true", *parameters: object
@@ -156,7 +169,7 @@ class Ledger:
                 connection.execute("BEGIN; DROP TABLE IF EXISTS meta; DROP TABLE IF EXISTS events")
                 connection.execute(TABLES)
                 entries = (row | {"body": json.loads(row["body"])} for row in rows)
-                _insert(connection, list(upgraded(entries)))
+                _insert(connection, map(_columns, upgraded(entries)))
                 connection.execute("COMMIT")
                 yield _with_views(connection, read_only=False)
 
@@ -193,22 +206,19 @@ def _rows(
     return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 
 
-def _insert(connection: duckdb.DuckDBPyConnection, entries: Sequence[Entry]) -> None:
+def _columns(entry: Entry) -> Columns:
+    kind = type(entry.event).__name__
+    return entry.at, entry.run, entry.branch, kind, body_of(entry.event), entry.id
+
+
+def _insert(connection: duckdb.DuckDBPyConnection, rows: Iterable[Columns]) -> None:
     # A part at a time, since DuckDB needs several times a parameter's size to take it apart.
-    for start in range(0, len(entries), ROWS_AT_ONCE):
-        rows = [
-            [
-                str(number),
-                entry.at.astimezone(UTC).replace(tzinfo=None).isoformat(),
-                entry.run,
-                entry.branch,
-                type(entry.event).__name__,
-                _body(entry.event),
-                entry.id,
-            ]
-            for number, entry in enumerate(entries[start : start + ROWS_AT_ONCE], 1)
-        ]
-        connection.execute(INSERT, [json.dumps(rows)])
+    rest = iter(rows)
+    while part := [
+        [str(number), at.astimezone(UTC).replace(tzinfo=None).isoformat(), *others]
+        for number, (at, *others) in enumerate(islice(rest, ROWS_AT_ONCE), 1)
+    ]:
+        connection.execute(INSERT, [json.dumps(part)])
 
 
 def _with_views(
@@ -226,7 +236,7 @@ def _is_locked(error: BaseException) -> bool:
     return isinstance(error, Timeout) or "Could not set lock" in str(error)
 
 
-def _body(event: Event) -> str:
+def body_of(event: Event) -> str:
     try:
         return event.model_dump_json()
     except PydanticSerializationError:  # half a surrogate pair, as a model's JSON may hold

@@ -1,23 +1,33 @@
 """One project's state on this machine: its checkout, its ledger and its snapshots."""
 
 import uuid
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from fleetaudit.config.home import Home
+from fleetaudit.config.settings import names_a_ledger
 from fleetaudit.domain.terms import Subject
 from fleetaudit.errors import UsageError
 from fleetaudit.ledger import projects
 from fleetaudit.ledger.events import Entry, Event
-from fleetaudit.ledger.store import Ledger
-from fleetaudit.snapshot.project import Checkout, locate
+from fleetaudit.ledger.replica import Sender
+from fleetaudit.ledger.sharing import Sharing
+from fleetaudit.ledger.store import FILE_NAME, Ledger
+from fleetaudit.snapshot.project import Checkout, is_url, locate
 from fleetaudit.snapshot.store import SnapshotStore
 from fleetaudit.snapshot.targets import without_credentials
 
 
 def new_run_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
+
+
+def pull_all(home: Home) -> None:
+    """Bring every project of the shared ledger into the home, if one is set."""
+    if sharing := Sharing.of(home):
+        sharing.pull_all()
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,7 @@ class Workspace:
     subject: Subject = Subject.CODE
     target: str = "."
     """As the user named it, without credentials."""
+    sharing: Sharing | None = None
 
     @classmethod
     def find(
@@ -36,13 +47,46 @@ class Workspace:
         *,
         fetch: bool = False,
         home: Home | None = None,
+        alone: bool = False,
     ) -> "Workspace":
-        """Creates nothing, unless `fetch` clones a URL."""
+        """Brought up to date with the shared ledger, if one is set and it is not `alone`."""
         home = home or Home.find()
-        checkout = locate(target, home.clones, fetch=fetch)
-        return cls(
-            home, projects.with_its_ledger(checkout, home), subject, without_credentials(target)
-        )
+        fetch = fetch or (is_url(target) and not alone and names_a_ledger(home))
+        checkout = projects.with_its_ledger(locate(target, home.clones, fetch=fetch), home)
+        workspace = cls(home, checkout, subject, without_credentials(target))
+        if alone:
+            return workspace
+        if names_a_ledger(home):
+            workspace.require_trusted_settings()
+        if sharing := Sharing.of(home):
+            checkout = projects.under(sharing.slug_for(checkout), checkout)
+            workspace = replace(workspace, checkout=checkout, sharing=sharing)
+            workspace.pull()
+        return workspace
+
+    def require_trusted_settings(self) -> None:
+        if self.home.config.is_relative_to(self.checkout.root):
+            raise UsageError(
+                f"{self.home.config} holds fleetaudit's trusted settings and lies inside "
+                "the audited folder. Set FLEETAUDIT_HOME to a folder outside it."
+            )
+
+    def keeping_private(self, globs: Sequence[str]) -> "Workspace":
+        return replace(self, sharing=self.sharing and replace(self.sharing, private=tuple(globs)))
+
+    def sending_nothing(self) -> "Workspace":
+        return replace(self, sharing=self.sharing and replace(self.sharing, read_only=True))
+
+    def pull(self) -> None:
+        if self.sharing:
+            self.sharing.pull(self.checkout.project.slug)
+
+    def sender(self) -> Sender | None:
+        return self.sharing.sender(self.checkout, self.subject) if self.sharing else None
+
+    def send(self) -> None:
+        if sender := self.sender():
+            sender.finish()
 
     @property
     def folder(self) -> Path:
@@ -55,7 +99,7 @@ class Workspace:
 
     @property
     def ledger(self) -> Ledger:
-        return Ledger(self.folder / "ledger.duckdb")
+        return Ledger(self.folder / FILE_NAME)
 
     @property
     def run_lock(self) -> Path:
@@ -67,12 +111,15 @@ class Workspace:
 
     @property
     def snapshots(self) -> SnapshotStore:
+        if self.sharing:
+            return self.sharing.snapshots(self.checkout.project.slug, self.subject)
         return SnapshotStore(self.folder / "snapshots")
 
     def prepare(self) -> None:
         self.home.folder(self.folder)
         self.ledger.prepare()
-        projects.remember(self.checkout, self.home)
+        identity = projects.Identity.of(self.checkout)
+        projects.remember(identity, self.home.project(self.checkout.project.slug))
 
     def require_ledger(self) -> None:
         if not self.ledger.exists():
@@ -88,5 +135,9 @@ class Workspace:
         """Store what a person did, outside any run."""
         now, run = datetime.now(UTC), new_run_id()
         entries = [Entry(now, run, self.checkout.branch, event) for event in events]
-        self.ledger.append(entries)
+        self.keep(entries)
         return entries
+
+    def keep(self, entries: Sequence[Entry]) -> None:
+        self.ledger.append(entries)
+        self.send()

@@ -20,7 +20,7 @@ MAX_FILES = 100_000
 MAX_TREE_BYTES = 300_000_000
 
 
-class _Manifest(BaseModel):
+class Manifest(BaseModel):
     files: list[SourceFile]
     skips: list[Skip]
     guessed_encodings: Mapping[str, str] = {}
@@ -124,7 +124,7 @@ class SnapshotStore:
     def _save(self, snapshot: Snapshot) -> None:
         for folder in (self._folder, self._blobs, self._manifests):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        manifest = _Manifest(files=list(snapshot.files.values()), skips=snapshot.skips)
+        manifest = Manifest(files=list(snapshot.files.values()), skips=snapshot.skips)
         manifest.guessed_encodings = snapshot.guessed_encodings
         with self._lock():
             for file in manifest.files:
@@ -143,11 +143,11 @@ class SnapshotStore:
     def _lock(self) -> FileLock:
         return FileLock(self._folder / "lock")
 
-    def _manifest(self, id: str) -> _Manifest | None:
+    def _manifest(self, id: str) -> Manifest | None:
         if not re.fullmatch(r"[0-9a-f]+", id):
             return None
         try:
-            return _Manifest.model_validate_json((self._manifests / f"{id}.json").read_bytes())
+            return Manifest.model_validate_json((self._manifests / f"{id}.json").read_bytes())
         except (OSError, ValidationError):
             return None
 
