@@ -21,7 +21,7 @@ async def interview_verifiers(run: Run, after: object) -> list[object] | None:
     """None if an interview could not be finished. Raises UsageError if a verifier has failed."""
     if not run.fleet.calibrated:
         return [after]
-    exam = exam_for(run.workspace.home, run.fleet.gateway, run.interview_catalog)
+    exam = exam_for(run.workspace, run.fleet.gateway, run.interview_catalog)
     models = list(dict.fromkeys(run.fleet.roster.verifiers))
 
     def refuse_failures() -> None:

@@ -27,7 +27,7 @@ async def sit_alone(
     settings = load_settings(workspace.home, **flags)
     model = lookup(name, settings)
     require_key(model)
-    journal = interview_journal(workspace.home)
+    journal = interview_journal(workspace)
     gateway = Gateway(settings, journal, transport_for(settings))
     if limited:
         gateway.transport = await limited(gateway.transport, [model])

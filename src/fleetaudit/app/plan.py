@@ -8,6 +8,6 @@ from fleetaudit.stages.interview.exam import exam_for
 def plan(run: Run) -> Forecast:
     interviews = []
     if run.config.settings.interview:
-        exam = exam_for(run.workspace.home, run.fleet.gateway, run.interview_catalog)
+        exam = exam_for(run.workspace, run.fleet.gateway, run.interview_catalog)
         interviews = [each for each in {*run.fleet.roster.verifiers} if not exam.remembered(each)]
     return forecast(run.agenda, run.costs, interviews, run.surveyor().readiness())

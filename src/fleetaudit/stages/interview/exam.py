@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from fleetaudit.codeindex.codebase import Codebase
-from fleetaudit.config.home import Home
 from fleetaudit.config.lens_files import load_catalog
 from fleetaudit.config.lenses import Catalog
 from fleetaudit.domain.facts import Claim, Place
@@ -18,7 +17,7 @@ from fleetaudit.domain.text import digest
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.journal import Journal
 from fleetaudit.ledger.store import Ledger, Stored
-from fleetaudit.ledger.workspace import new_run_id
+from fleetaudit.ledger.workspace import Workspace, new_run_id
 from fleetaudit.llm.calls import Label, Rejected, WorkFailure
 from fleetaudit.llm.gateway import Gateway
 from fleetaudit.llm.models import Model, Roster
@@ -162,15 +161,16 @@ class Exam:
         return result, passed or any(interval(*side)[1] < PASS_RATE for side in sides)
 
 
-def interview_journal(home: Home) -> Journal:
+def interview_journal(workspace: Workspace) -> Journal:
+    home, sharing = workspace.home, workspace.sharing
     home.folder(home.data)
     ledger = Ledger(home.interviews)
     ledger.prepare()
-    return Journal(ledger, new_run_id(), "")
+    return Journal(ledger, new_run_id(), "", sharing.interview_sender() if sharing else None)
 
 
-def exam_for(home: Home, gateway: Gateway, catalog: Catalog) -> Exam:
-    return Exam(gateway, catalog, interview_journal(home))
+def exam_for(workspace: Workspace, gateway: Gateway, catalog: Catalog) -> Exam:
+    return Exam(gateway, catalog, interview_journal(workspace))
 
 
 def _items(pair: Pair) -> list[ExamItem]:
