@@ -1,10 +1,11 @@
-# The deployments, for `prefect deploy --all` and for `fleetaudit serve`. See docs/nightly.md.
+# The deployments, for `prefect deploy --all`. `fleetaudit serve` and `fleetaudit deploy` make them
+# for each project. See docs/nightly.md.
 name: fleetaudit
 pull: [] # A run imports the installed fleetaudit. Never pull the audited code here.
 
 definitions:
   common: &common
-    parameters:
+    parameters: &parameters
       target: "{{ $FLEETAUDIT_TARGET }}" # a git URL, or an absolute path on the worker
     enforce_parameter_schema: false # The server refuses an empty number; the run checks its form.
     work_pool: &pool
@@ -42,6 +43,7 @@ deployments:
     name: decide
     description: Confirms or dismisses findings. A person's word outranks the votes.
     entrypoint: fleetaudit.flows.decide.decide
+    parameters: { <<: *parameters, why: "" }
     enforce_parameter_schema: true
 
   - <<: *common
@@ -53,3 +55,12 @@ deployments:
     name: docs
     description: Finds where documents contradict each other or the code.
     entrypoint: fleetaudit.flows.docs.docs
+
+  - <<: *common
+    name: morning
+    description: Tells every project's news, and names any that failed or did not run.
+    entrypoint: fleetaudit.flows.digest.digest
+    parameters: {}
+    schedules:
+      - cron: "0 8 * * *"
+        timezone: UTC

@@ -10,7 +10,8 @@ from fleetaudit.app.run import Run
 from fleetaudit.domain.terms import Outcome
 from fleetaudit.flows.round import audit_round
 from fleetaudit.orchestration import form
-from fleetaudit.orchestration.flow_context import from_the_form, run_name
+from fleetaudit.orchestration.flow_context import from_the_form
+from fleetaudit.orchestration.naming import run_name
 from fleetaudit.orchestration.pause import wait_for_fixes
 from fleetaudit.tasks.interview import interview_verifiers
 from fleetaudit.tasks.report import report

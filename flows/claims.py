@@ -14,7 +14,8 @@ from fleetaudit.claims.check import ClaimsCheck
 from fleetaudit.claims.gates import Gate
 from fleetaudit.domain.terms import Subject
 from fleetaudit.orchestration import form
-from fleetaudit.orchestration.flow_context import fail_on_usage_error, from_the_form, run_name
+from fleetaudit.orchestration.flow_context import fail_on_usage_error, from_the_form
+from fleetaudit.orchestration.naming import run_name
 from fleetaudit.tasks.claims import gate, judge, report_on, split
 from fleetaudit.tasks.interview import interview_verifiers
 from fleetaudit.tasks.snapshot import snapshot

@@ -14,8 +14,9 @@ from fleetaudit.errors import UsageError
 from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.orchestration import form
 from fleetaudit.orchestration.artifacts import publish
-from fleetaudit.orchestration.flow_context import fail_on_usage_error, form_target, run_name
+from fleetaudit.orchestration.flow_context import fail_on_usage_error, form_target
 from fleetaudit.orchestration.ledger_owner import claim_ledger
+from fleetaudit.orchestration.naming import name_for, run_name
 
 
 @flow(flow_run_name=run_name("decide"), persist_result=False)
@@ -23,12 +24,12 @@ async def decide(
     target: form.Target,
     findings: form.Findings,
     decision: Annotated[Action, form.one_of(*Action), Field(description="It outranks the votes.")],
-    by: Annotated[str, Field(description="Your name, for the ledger.")],
     why: Annotated[
         Dismissal | Literal[""],
         form.one_of("", *Dismissal),
-        Field(description="Needed to dismiss."),
-    ] = "",
+        Field(description="The reason for a dismissal. Leave it empty to confirm."),
+    ],
+    by: Annotated[str, Field(description="Your name, for the ledger.")],
     note: Annotated[str, Field(description="What the next reader should know.")] = "",
     subject: Annotated[
         Subject, form.one_of(*Subject), Field(description="The audit that found them.")
@@ -44,7 +45,10 @@ async def settle(
 ) -> State[Any]:
     if not by.strip():  # or the ledger would name the worker's account
         raise UsageError("Say who you are in the field `by`.")
+    if action is Action.DISMISS and not why:
+        raise UsageError(f"Choose one of {', '.join(Dismissal)} in the field `why`.")
     workspace = Workspace.find(await form_target(), subject)
+    await name_for(workspace.checkout, f"{action} {', '.join(ids)}")
     await claim_ledger(workspace)
     settled = await asyncio.to_thread(decisions.decide, workspace, ids, action, why, by, note)
     await publish(workspace, load_summary(workspace))

@@ -7,7 +7,8 @@ from prefect import State, flow
 from fleetaudit.domain.terms import Subject
 from fleetaudit.flows.audit import run_audit
 from fleetaudit.orchestration import form
-from fleetaudit.orchestration.flow_context import from_the_form, run_name
+from fleetaudit.orchestration.flow_context import from_the_form
+from fleetaudit.orchestration.naming import run_name
 
 
 @flow(flow_run_name=run_name("docs"), persist_result=False)

@@ -14,6 +14,7 @@ from fleetaudit.orchestration import form
 from fleetaudit.orchestration.flow_context import fail_on_usage_error, form_flags, form_target
 from fleetaudit.orchestration.keys import secret_keys
 from fleetaudit.orchestration.limits import within_shared_limits
+from fleetaudit.orchestration.naming import name_for
 from fleetaudit.stages.interview.exam import rates
 
 
@@ -32,6 +33,7 @@ async def interview(
 
 async def sit(model: str) -> State[Any]:
     workspace = Workspace.find(await form_target(), fetch=True)
+    await name_for(workspace.checkout, model)
     os.environ.update(await secret_keys())
     try:
         result = await sit_alone(workspace, model, form_flags(), within_shared_limits)

@@ -8,6 +8,7 @@ from prefect.runtime import flow_run
 
 from fleetaudit.app.run import Run
 from fleetaudit.ledger.events import RoundFinished
+from fleetaudit.orchestration.naming import place_of, tag_with
 from fleetaudit.orchestration.steps import Output
 from fleetaudit.schedule.agenda import Batch
 from fleetaudit.schedule.pacing import Pacer
@@ -25,11 +26,13 @@ from fleetaudit.tasks.vote import vote_on
 
 def _name() -> str:
     number = flow_run.parameters["number"]
-    return f"round {number} · {axis_of(number)}" if number else "follow-up"
+    step = f"round {number} · {axis_of(number)}" if number else "follow-up"
+    return f"{step} · {place_of(flow_run.parameters['run'].workspace.checkout)}"
 
 
 @flow(name="round", flow_run_name=_name, persist_result=False, validate_parameters=False)
 async def audit_round(run: Run, number: int) -> RoundFinished:
+    await tag_with(run.workspace.checkout)
     batches = await plan(run, number, wait_for=await prepare(run, number))
     pacer = Pacer(run.costs, run.config.settings.concurrency, batches)
     votes = await pacer.shards(partial(_shard, run, pacer))

@@ -158,4 +158,4 @@ class Api:
 
     def artifacts(self, run):
         found = self("POST", "/artifacts/filter", artifacts={"flow_run_id": {"any_": [run]}})
-        return {each["key"].split("-")[1]: each for each in found}
+        return {each["key"].split("-")[:2][-1]: each for each in found}

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import importlib
+import re
 import time
 
 import pytest
@@ -23,7 +24,8 @@ def submit(shop, own_home, monkeypatch):
     def submit(entrypoint, **form):
         module, name = entrypoint.split(".")
         flow = getattr(importlib.import_module(f"fleetaudit.flows.{module}"), name)
-        return flow(**{"target": str(shop.root)} | form, return_state=True)
+        target = {} if name == "digest" else {"target": str(shop.root)}
+        return flow(**target | form, return_state=True)
 
     with prefect_runtime(own_home):
         yield submit
@@ -33,9 +35,19 @@ def submit(shop, own_home, monkeypatch):
     ("entrypoint", "form", "message"),
     [
         ("audit.audit", {"target": "shop"}, "a git URL or an absolute path, not 'shop'"),
-        ("audit.audit", {"max_time": "soon"}, "write a duration such as 90s"),
+        ("audit.audit", {"max_time": "soon"}, "`max_time`: write a duration such as 90s"),
         ("audit.reverify", {}, "has not been audited yet"),
-        ("decide.decide", {"findings": "F-1", "decision": "confirm", "by": " "}, "who you are"),
+        (
+            "decide.decide",
+            {"findings": "F-1", "decision": "confirm", "why": "", "by": " "},
+            "who you are",
+        ),
+        (
+            "decide.decide",
+            {"findings": "F-1", "decision": "dismiss", "why": "", "by": "Me"},
+            "wont-fix, duplicate in the field `why`",
+        ),
+        ("digest.digest", {"since": "lately"}, "`since`: write a duration"),
         ("interview.interview", {"model": "claude-sonet-5-5"}, "Did you mean"),
     ],
 )
@@ -47,10 +59,10 @@ def test_a_mistake_fails_the_run_with_its_message(submit, shop, entrypoint, form
     assert not shop.asked()
 
 
-def test_a_spent_budget_completes_and_failed_work_fails(submit, fleet, prefect_server):
+def test_a_spent_budget_completes_and_failed_work_fails(submit, shop, fleet, prefect_server):
     stopped = asyncio.run(submit("audit.audit", budget=0.0001))
     assert (stopped.is_completed(), stopped.name) == (True, "Stopped")
-    assert "budget" in stopped.message
+    assert "raise `budget`" in stopped.message
 
     fleet.before = lambda asked: Refuse() if asked.schema == "FinderAnswer" else None
     failed = asyncio.run(submit("audit.audit", max_rounds=1))
@@ -60,6 +72,12 @@ def test_a_spent_budget_completes_and_failed_work_fails(submit, fleet, prefect_s
     [first] = api.subflows(str(failed.state_details.flow_run_id))
     until(lambda: "Finished in state Failed" in api.logs(first["id"]))
     assert "Traceback" not in api.logs(first["id"])
+    audit = str(failed.state_details.flow_run_id)
+    until(lambda: re.search(r"^find .*declined to answer.*Retry 1/1", api.logs(audit), re.M))
+    name, tags = shop.root.name, [shop.root.name]
+    assert (first["name"], first["tags"]) == (f"round 1 · domain · {name}", tags)
+    run = api("GET", f"/flow_runs/{audit}")
+    assert (run["name"], run["tags"]) == (f"audit {name}: incomplete", tags)
 
 
 def test_an_interview_without_usable_answers_fails(submit, fleet):

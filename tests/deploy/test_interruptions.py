@@ -50,7 +50,7 @@ def test_each_way_of_stopping_loses_only_the_calls_in_flight(
         [run] = api(
             "POST",
             "/flow_runs/filter",
-            flow_runs={"name": {"any_": [f"audit {shop.root.name}"]}},
+            flow_runs={"name": {"like_": f"audit {shop.root.name}"}},
             sort="START_TIME_DESC",
             limit=1,
         )

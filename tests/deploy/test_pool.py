@@ -174,7 +174,7 @@ def a_schedule_fires(pool):
     assert set(api.artifacts(night)) == {"progress", "curve", "findings", "report"}
 
     [first] = api.subflows(night)
-    assert first["name"] == "round 1 · domain"
+    assert first["name"] == "round 1 · domain · shop"
     until(lambda: "dryness" in [each["name"] for each in api.tasks(first["id"])])
     names = {each["id"]: each["name"].split()[0] for each in api.tasks(first["id"])}
     edges = {

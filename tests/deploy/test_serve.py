@@ -51,20 +51,24 @@ def test_from_start_to_kill(team):
 def it_serves_the_deployments_of_prefect_yaml_behind_a_password(team):
     declared = yaml.safe_load((rig.ROOT / "prefect.yaml").read_text())["deployments"]
     served = team.api("POST", "/deployments/filter")
-    assert {each["name"] for each in served} == {each["name"] for each in declared}
+    assert {each["name"] for each in served} == {"morning"} | {
+        f"{each['name']}-{project}"
+        for each in declared
+        for project in ("shop", "depot")
+        if each["name"] != "morning"
+    }
     assert httpx.post(f"{team.server.api_url}/flows/filter", trust_env=False).status_code == 401
     assert team.server.password not in team.log.read_text()
 
 
 def each_project_has_a_nightly_schedule_in_the_local_time_zone(team):
-    schedules = team.api.deployment("audit/nightly")["schedules"]
-    assert {
-        (each["parameters"]["target"], each["schedule"]["cron"], each["schedule"]["timezone"])
-        for each in schedules
-    } == {
-        (str(team.shop.root), "0 2 * * *", "Asia/Seoul"),
-        (team.depot.root.as_uri(), "0 2 * * *", "Asia/Seoul"),
-    }
+    for project, target in (("shop", str(team.shop.root)), ("depot", team.depot.root.as_uri())):
+        nightly = team.api.deployment(f"audit/nightly-{project}")
+        [schedule] = [each["schedule"] for each in nightly["schedules"]]
+        assert (schedule["cron"], schedule["timezone"]) == ("0 2 * * *", "Asia/Seoul")
+        assert (nightly["parameters"]["target"], nightly["tags"]) == (target, [project])
+    upcoming = {each["name"] for each in team.api("POST", "/flow_runs/filter")}
+    assert upcoming == {"audit shop", "audit depot@main", "digest of all projects"}
 
 
 def the_form_describes_every_field(team):
@@ -74,26 +78,28 @@ def the_form_describes_every_field(team):
 
 
 def a_run_pauses_for_fixes_and_checks_them_without_touching_the_tree(team):
-    run = team.api.start("audit/on-demand", pause_for_fixes=True)
+    run = team.api.start("audit/on-demand-shop", pause_for_fixes=True)
     until(lambda: team.api.state(run)["type"] not in ("SCHEDULED", "PENDING", "RUNNING"))
     assert team.api.state(run)["type"] == "PAUSED"
     assert rig.SKIPS.title in team.api.artifacts(run)["findings"]["data"]
     assert len(rig.summary_of(team.shop, team.home).open_bugs) == 1
+    until(lambda: team.api("GET", f"/flow_runs/{run}")["name"] == "audit shop: 1 new, 1 HIGH")
 
     team.fleet.hunter = lambda asked: REFUTED | {"extent": "none"}
     team.shop.edit("src/cart.py", "prices[1:]", "prices")
     team.api("POST", f"/flow_runs/{run}/resume")
     state = team.api.ended(run)
     assert (state["type"], state["name"]) == ("COMPLETED", "Stopped")
-    assert "--max-rounds 1 was reached" in state["message"]  # the flag of `serve`
+    assert "`max_rounds` 1 was reached" in state["message"]  # the flag of `serve`
     fixed = rig.summary_of(team.shop, team.home).changes.fixed
     assert [each.claim.title for each in fixed] == [rig.SKIPS.title]
+    assert team.api("GET", f"/flow_runs/{run}")["name"] == "audit shop: 1 fixed"
     assert not team.marker.exists()
 
 
 def killing_it_in_mid_run_leaves_no_process(team):
     team.fleet.before = lambda asked: Hang()
-    team.api.start("audit/on-demand", target=team.depot.root.as_uri())
+    team.api.start("audit/on-demand-depot")
     until(lambda: team.provider.in_flight)
     family = rig.family_of(team.process)
     assert len(family) >= 2  # the server and the run

@@ -1,34 +1,37 @@
-"""The commands that put audits on a schedule."""
+"""The commands that put audits on a schedule, and tell of them in the morning."""
 
+import json
 from datetime import datetime
 from typing import Annotated
 
 import typer
 
+from fleetaudit.cli.ledger_options import AsJson, emit
 from fleetaudit.cli.model_options import MODEL_FLAGS, SCOPE_FLAGS, Flags, with_flags
 
 commands = typer.Typer()
+
+Targets = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[PATH|URL]...", help="Folders or git URLs.  [default: .]"),
+]
+At = Annotated[
+    datetime | None,
+    typer.Option(
+        formats=["%H:%M"], metavar="HH:MM", help="When the nightly audit starts.  [default: 02:00]"
+    ),
+]
 
 
 @commands.command()
 @with_flags(MODEL_FLAGS, SCOPE_FLAGS)
 def serve(
     flags: Flags,
-    targets: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[PATH|URL]...", help="Folders or git URLs.  [default: .]"),
-    ] = None,
+    targets: Targets = None,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="The UI's port on 127.0.0.1; 0 takes a free one.")
     ] = 4200,
-    at: Annotated[
-        datetime | None,
-        typer.Option(
-            formats=["%H:%M"],
-            metavar="HH:MM",
-            help="When the nightly audit starts.  [default: 02:00]",
-        ),
-    ] = None,
+    at: At = None,
 ) -> None:
     """Audit every night, with Prefect's UI to start, watch and settle audits.
 
@@ -37,6 +40,42 @@ def serve(
     from fleetaudit.launch import serve as serving
 
     serving.serve(targets or ["."], flags, port, at.time() if at else None)
+
+
+@commands.command()
+def deploy(
+    targets: Annotated[
+        list[str], typer.Argument(metavar="PATH|URL...", help="All that are to be audited.")
+    ],
+    pool: Annotated[str, typer.Option(metavar="NAME", help="The work pool.")] = "fleetaudit",
+    at: At = None,
+) -> None:
+    """Have the workers of your own Prefect server audit these projects every night.
+
+    Projects that were deployed before, and are not named now, are paused.
+    """
+    from fleetaudit.launch import serve as serving
+
+    serving.deploy(targets, pool, at.time() if at else None)
+
+
+@commands.command()
+def digest(
+    since: Annotated[
+        str, typer.Option(metavar="DURATION", help="How far to look back, such as 12h or 7d.")
+    ] = "24h",
+    as_json: AsJson = False,
+) -> None:
+    """Show every project's news: what is new, fixed, reopened and patched, and what did not run."""
+    from fleetaudit.app.digest import digest_of, start_of
+    from fleetaudit.config.home import Home
+    from fleetaudit.reports import digest as rendered
+
+    found = digest_of(Home.find(), start_of(since))
+    if as_json:
+        emit(json.dumps(rendered.as_json(found), indent=2, ensure_ascii=False) + "\n")
+    else:
+        rendered.print_digest(found)
 
 
 @commands.command()

@@ -18,7 +18,6 @@ from fleetaudit.domain.terms import Subject
 from fleetaudit.errors import UsageError
 from fleetaudit.launch.runtime import configured_server, prefect_runtime
 from fleetaudit.launch.server import find_lasting_server
-from fleetaudit.llm.transports.litellm_transport import load_litellm
 from fleetaudit.reports.live import error_console, watching
 from fleetaudit.snapshot.targets import without_credentials
 
@@ -45,10 +44,9 @@ def carry_out(
 
 
 def _warm_up(run: Run) -> None:
-    """litellm takes seconds to import, and a quiet night has no use for it."""
-    quiet = run.workspace.subject is not Subject.CLAIMS and run.next_round() is None
-    if not (quiet or run.request.replay):
-        load_litellm()
+    from fleetaudit.orchestration.flow_context import warm_up
+
+    warm_up(run)
 
 
 def _require_pausable(request: RunRequest) -> None:

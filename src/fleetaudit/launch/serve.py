@@ -1,18 +1,19 @@
-"""A server, the deployments of prefect.yaml and their runs, on one machine."""
+"""Put projects on the schedule: on one machine with a server of its own, or in a work pool."""
 
 import asyncio
-import pkgutil
 import signal
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from datetime import time
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
+from uuid import UUID
 
-import yaml
+import httpx
 from tzlocal import get_localzone_name
 
+from fleetaudit.app import digest
 from fleetaudit.config.home import Home
 from fleetaudit.config.settings import PREFIX, Settings, load_settings
 from fleetaudit.domain.text import printable
@@ -22,13 +23,11 @@ from fleetaudit.launch.server import USER, Server, address_file, lasting_server
 from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.llm.budget import exact_dollars
 from fleetaudit.llm.models import choose
-from fleetaudit.snapshot.project import Project, is_url
+from fleetaudit.snapshot.project import Checkout, is_url
 from fleetaudit.snapshot.targets import require_servable
 
-if TYPE_CHECKING:
-    from prefect.runner import Runner
-
 POLL_SECONDS = 2
+NAMING_SECONDS = 10
 
 
 def deployments_file() -> str:
@@ -42,7 +41,7 @@ def serve(
     home = Home.find()
     settings = load_settings(home, **flags)
     choose(settings, keyless=True)
-    projects, zone = dict(map(_project, targets)), _time_zone()
+    projects, zone = _projects(targets), _time_zone()
     with ExitStack() as stack:
         stack.enter_context(environment(_for_runs(home, settings, flags)))
         if not configured_server(home):
@@ -50,16 +49,34 @@ def serve(
         runtime = stack.enter_context(prefect_runtime(home))
         if runtime.server == "configured":
             _say(f"Using the Prefect server at {runtime.api_url}.")
+        digest.remember_served(home, [each.project for each in projects.values()])
         asyncio.run(_serve(projects, settings, zone, at))
-    _say("Stopped. No audit is scheduled until `fleetaudit serve` runs again.")
+    _say("Stopped. No audit runs until `fleetaudit serve` does, which then catches up.")
 
 
-def _project(target: str) -> tuple[Project, str]:
-    """A URL is fetched now, so that a mistake in it does not wait for the night."""
-    if is_url(target):
-        require_servable(target)
-    checkout = Workspace.find(target, fetch=True).checkout
-    return checkout.project, target if is_url(target) else str(checkout.root)
+def deploy(targets: Sequence[str], pool: str, at: time | None = None) -> None:
+    """To a work pool of the user's own server. The runs take their settings from its workers."""
+    home = Home.find()
+    if not configured_server(home):
+        raise UsageError(
+            "Set PREFECT_API_URL to your Prefect server. Without one, use `fleetaudit serve`."
+        )
+    projects, zone = _projects(targets), _time_zone()
+    with prefect_runtime(home):
+        asyncio.run(_deploy(projects, pool, zone, at))
+    digest.remember_served(home, [each.project for each in projects.values()])
+    _say(f"Deployed. Start each worker in an empty folder: prefect worker start --pool {pool}")
+
+
+def _projects(targets: Sequence[str]) -> dict[str, Checkout]:
+    """By target. A URL is fetched now, so that a mistake in it does not wait for the night."""
+    found = {}
+    for target in targets:
+        if is_url(target):
+            require_servable(target)
+        checkout = Workspace.find(target, fetch=True).checkout
+        found[checkout.project.slug] = target if is_url(target) else str(checkout.root), checkout
+    return dict(found.values())
 
 
 def _time_zone() -> str:
@@ -92,10 +109,11 @@ def _signing_in(server: Server, home: Home) -> str:
 
 
 async def _serve(
-    projects: dict[Project, str], settings: Settings, zone: str, at: time | None
+    projects: dict[str, Checkout], settings: Settings, zone: str, at: time | None
 ) -> None:
     from prefect.runner import Runner
 
+    from fleetaudit.launch.deployments import Deployer, wanted
     from fleetaudit.orchestration.keys import secret_keys
 
     with environment(await secret_keys()):
@@ -103,46 +121,51 @@ async def _serve(
             choose(settings)
         except UsageError as error:
             _say(f"{error}\nAudits will fail until there is a key, or a Secret block with one.")
-    runner = Runner("fleetaudit", query_seconds=POLL_SECONDS)
-    for entry in yaml.safe_load(deployments_file())["deployments"]:
-        await _add(runner, entry, projects, zone, at)
+    # Pausing at the end would hide the nights that are missed, and what a person has paused.
+    runner = Runner("fleetaudit", query_seconds=POLL_SECONDS, pause_on_shutdown=False)
+    names = await Deployer(runner.aadd_flow, zone, at, _say).deploy(wanted(projects))
     for number in (signal.SIGINT, signal.SIGHUP):  # the runner sees to SIGTERM itself
         asyncio.get_running_loop().add_signal_handler(number, runner.handle_sigterm)
     _say(f"Serving. A run may spend {exact_dollars(settings.budget)}. Stop with Ctrl-C.")
-    await runner.start()
+    naming = asyncio.create_task(_keep_naming(names))
+    try:
+        await runner.start()
+    finally:
+        naming.cancel()
 
 
-async def _add(
-    runner: "Runner",
-    entry: dict[str, Any],
-    projects: dict[Project, str],
-    zone: str,
-    at: time | None,
-) -> None:
-    """The first target fills each form, and every target gets each schedule."""
-    from prefect.schedules import Cron
-    from prefect.types.entrypoint import EntrypointType
+async def _keep_naming(names: Mapping[UUID, str]) -> None:
+    """Prefect lines up new runs after each night, and after each edit of a schedule."""
+    from fleetaudit.orchestration.naming import name_upcoming
 
-    schedules = []
-    for schedule in entry.get("schedules", ()):
-        minute, hour, days = schedule["cron"].split(maxsplit=2)
-        start = at or time(int(hour), int(minute))
-        for project, target in projects.items():
-            cron = f"{start.minute} {start.hour} {days}"
-            schedules.append(
-                Cron(cron, timezone=zone, slug=project.slug, parameters={"target": target})
+    while True:
+        await asyncio.sleep(NAMING_SECONDS)
+        with suppress(httpx.HTTPError):  # the next try may do better
+            await name_upcoming(names)
+
+
+async def _deploy(projects: dict[str, Checkout], pool: str, zone: str, at: time | None) -> None:
+    from prefect import Flow, get_client
+    from prefect.client.schemas.actions import WorkPoolCreate
+    from prefect.exceptions import ObjectNotFound
+    from prefect.workers.process import ProcessWorker
+
+    from fleetaudit.launch.deployments import Deployer, wanted
+
+    async with get_client() as client:
+        try:
+            await client.read_work_pool(pool)
+        except ObjectNotFound:
+            template = ProcessWorker.get_default_base_job_template()
+            await client.create_work_pool(
+                WorkPoolCreate(name=pool, type="process", base_job_template=template)
             )
-            _say(f"{project.name}: {entry['name']} at {start:%H:%M}, {zone}.")
-    await runner.aadd_flow(
-        pkgutil.resolve_name(":".join(entry["entrypoint"].rsplit(".", 1))),
-        name=entry["name"],
-        description=entry["description"],
-        parameters=entry["parameters"] | {"target": next(iter(projects.values()))},
-        schedules=schedules,
-        paused=False,
-        enforce_parameter_schema=entry["enforce_parameter_schema"],
-        entrypoint_type=EntrypointType.MODULE_PATH,
-    )
+            _say(f"Created the work pool {pool}.")
+
+    async def register(flow: Flow[..., Any], **options: Any) -> UUID:
+        return await (await flow.ato_deployment(**options)).aapply()
+
+    await Deployer(register, zone, at, _say, pool).deploy(wanted(projects))
 
 
 def _say(text: str) -> None:

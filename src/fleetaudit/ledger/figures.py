@@ -1,6 +1,7 @@
 """Totals from the ledger's views, as records."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from fleetaudit.config.home import Home
@@ -12,7 +13,7 @@ SELECT run = ? AS latest, role, model, count(*) AS calls, count(error) AS failed
     sum(input_tokens) AS input_tokens, sum(cached_tokens) AS cached_tokens,
     sum(output_tokens) AS output_tokens, coalesce(sum(cost), 0) AS known_cost,
     count(*) FILTER (cost IS NULL) AS unpriced_calls
-FROM calls GROUP BY ALL ORDER BY role, model
+FROM calls WHERE "at" >= ? GROUP BY ALL ORDER BY role, model
 """
 
 
@@ -59,18 +60,22 @@ class LensYield:
 
 
 def spending(ledger: Ledger, latest_run: str) -> Spending:
-    rows = ledger.query(SPENDING, latest_run)
+    rows = ledger.query(SPENDING, latest_run, datetime.min)
     return Spending(
-        _added([row for row in rows if row["latest"]]),
-        _added(rows),
+        added([row for row in rows if row["latest"]]),
+        added(rows),
         {
-            key: _added([row for row in rows if (row["role"], row["model"]) == key])
+            key: added([row for row in rows if (row["role"], row["model"]) == key])
             for key in dict.fromkeys((row["role"], row["model"]) for row in rows)
         },
     )
 
 
-def _added(rows: list[dict[str, Any]]) -> Usage:
+def usage_since(ledger: Ledger, since: datetime) -> Usage:
+    return added(ledger.query(SPENDING, "", since.astimezone(UTC).replace(tzinfo=None)))
+
+
+def added(rows: list[dict[str, Any]]) -> Usage:
     return Usage(**{name: sum(row[name] for row in rows) for name in Usage.__dataclass_fields__})
 
 

@@ -4,20 +4,20 @@ import json
 from collections.abc import Callable, Iterator
 from urllib.parse import quote
 
-from prefect import get_client
 from prefect.artifacts import acreate_markdown_artifact
-from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
 
 from fleetaudit.app.summary import Summary
 from fleetaudit.domain.findings import Finding
-from fleetaudit.domain.terms import Status
+from fleetaudit.domain.terms import Action, Status
 from fleetaudit.domain.text import count
 from fleetaudit.ledger.workspace import Workspace
+from fleetaudit.orchestration.nights import RETIRED, our_deployments
 from fleetaudit.reports.brief import as_brief
-from fleetaudit.reports.inert import block, code, prose
+from fleetaudit.reports.inert import code, prose
 from fleetaudit.reports.markdown import as_markdown
+from fleetaudit.reports.patches import patch_as_markdown
 
 ROOM_FOR_A_SECTION = 100_000
 BAR_WIDTH = 30
@@ -32,27 +32,32 @@ async def publish(workspace: Workspace, summary: Summary) -> None:
     pages = {
         "curve": ("Bugs confirmed in each round", _curve(summary)),
         "findings": (
-            "Disputes to settle, and briefs to copy",
+            "Disputes to settle, open bugs, and their briefs (copy one from the Raw tab)",
             _findings(summary, await _form(workspace)),
         ),
         "report": ("What is new, what is open, coverage and cost", as_markdown(summary)),
     }
+    if patches := _patches(summary):
+        pages["patches"] = ("Each patch, its state and its evidence", patches)
     for name, (description, markdown) in pages.items():
         await acreate_markdown_artifact(markdown, key_of(workspace, name), description)
 
 
 async def _form(workspace: Workspace) -> Callable[[Finding], str] | None:
-    """The address of the decide deployment's form, filled in for a finding."""
-    try:
-        async with get_client() as client:
-            deployment = await client.read_deployment_by_name("decide/decide")
-    except ObjectNotFound:
+    """The address of the project's decide form, filled in for a finding."""
+    target = flow_run.parameters["target"]
+    forms = await our_deployments(flows={"name": {"any_": ["decide"]}})
+    served = (each for each in forms if RETIRED not in each.tags)
+    if not (form := max(served, key=lambda d: d.parameters.get("target") == target, default=None)):
         return None
-    page = f"{get_current_settings().ui_url}/deployments/deployment/{deployment.id}/run"
-    known = {"target": flow_run.parameters["target"], "subject": workspace.subject}
-    return lambda finding: (
-        f"{page}?parameters={quote(json.dumps(known | {'findings': finding.id}), safe='')}"
-    )
+    page = f"{get_current_settings().ui_url}/deployments/deployment/{form.id}/run"
+
+    def address(finding: Finding) -> str:
+        known = {"target": target, "subject": workspace.subject, "findings": finding.id, "why": ""}
+        known |= {"decision": Action.DISMISS} if finding.status.is_open else {}
+        return f"{page}?parameters={quote(json.dumps(known), safe='')}"
+
+    return address
 
 
 def _curve(summary: Summary) -> str:
@@ -68,16 +73,16 @@ def _curve(summary: Summary) -> str:
 
 def _findings(summary: Summary, form: Callable[[Finding], str] | None) -> str:
     def item(finding: Finding) -> str:
-        claim, disputed = finding.claim, finding.status is Status.DISPUTED
+        disputed = finding.status is Status.DISPUTED
         return (
-            f"- {code(finding.id)} {claim.severity} {prose(claim.title, 160)} "
-            f"at {code(finding.where)}."
+            f"- {_named(finding)}."
+            + (f" Patch: {finding.patch.state}." if finding.patch else "")
             + (f" {prose(finding.reason, 240)}" if disputed else "")
             + (f" [{'Settle' if disputed else 'Dismiss'}]({form(finding)})" if form else "")
         )
 
     def brief(finding: Finding) -> str:
-        return f"### {finding.id}\n\n{block(as_brief(summary, finding))}\n"
+        return f"---\n\n{as_brief(summary, finding)}"
 
     return "\n".join(
         [
@@ -87,6 +92,27 @@ def _findings(summary: Summary, form: Callable[[Finding], str] | None) -> str:
             *_section("Briefs", [*summary.open_bugs, *summary.disputed], brief),
         ]
     )
+
+
+def _patches(summary: Summary) -> str:
+    """One patch may mend a whole family, and is shown once."""
+    leads = {bug.patch.id: bug for bug in reversed(summary.open_bugs) if bug.patch}.values()
+    shown = sorted(leads, key=Finding.rank)
+
+    def item(bug: Finding) -> str:
+        assert bug.patch
+        return f"- **{bug.patch.state}**: {_named(bug)}"
+
+    def in_full(bug: Finding) -> str:
+        assert bug.patch
+        return f"### {_named(bug)}\n\n{patch_as_markdown(bug.patch, bug.id)}\n"
+
+    return "\n".join([*_section("Patches", shown, item), *_section("Evidence", shown, in_full)])
+
+
+def _named(finding: Finding) -> str:
+    claim = finding.claim
+    return f"{code(finding.id)} {claim.severity} {prose(claim.title, 160)} at {code(finding.where)}"
 
 
 def _section(title: str, findings: list[Finding], entry: Callable[[Finding], str]) -> Iterator[str]:

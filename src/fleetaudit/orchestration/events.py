@@ -1,14 +1,29 @@
-"""A Prefect event for each newly confirmed bug, for automations to act on."""
+"""Prefect events for each newly confirmed bug and for each digest, for automations to act on."""
 
 from prefect.events import emit_event
 
+from fleetaudit.app.digest import Digest
 from fleetaudit.app.run import Run
 from fleetaudit.domain.findings import Finding, StatusChange
 from fleetaudit.domain.terms import News
 from fleetaudit.domain.text import one_line
 from fleetaudit.ledger import events as ev
+from fleetaudit.reports.digest import as_text, totals
 
 CONFIRMED = "fleetaudit.bug.confirmed"
+DIGEST = "fleetaudit.digest"
+
+
+def announce_digest(digest: Digest) -> None:
+    troubled = any(each.health.needs_attention for each in digest.projects)
+    emit_event(
+        DIGEST,
+        resource={
+            "prefect.resource.id": DIGEST,
+            "fleetaudit.quiet": "no" if troubled or digest.tidings.headline else "yes",
+        },
+        payload=totals(digest) | {"text": as_text(digest)},
+    )
 
 
 def announce_new_bugs(run: Run) -> None:

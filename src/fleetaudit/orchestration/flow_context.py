@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import os
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from anyio import to_thread
@@ -19,27 +19,20 @@ from fleetaudit.app.run import Run
 from fleetaudit.app.run_record import accounted_for
 from fleetaudit.config.settings import Settings
 from fleetaudit.domain.terms import Subject
-from fleetaudit.domain.text import one_line
 from fleetaudit.errors import UsageError
 from fleetaudit.llm.transports.litellm_transport import load_litellm
 from fleetaudit.orchestration.events import announce_new_bugs
 from fleetaudit.orchestration.keys import secret_keys
 from fleetaudit.orchestration.ledger_owner import claim_ledger
 from fleetaudit.orchestration.limits import within_shared_limits
+from fleetaudit.orchestration.naming import name_for
+from fleetaudit.orchestration.nights import missed
 from fleetaudit.orchestration.progress import showing_progress
 from fleetaudit.snapshot.targets import require_servable, without_credentials
 
 CANCEL_POLL_SECONDS = 2
+FLAG = re.compile(r"`[^`]*`|(?<![\w-])--([a-z][a-z-]*)")
 log = logging.getLogger(__name__)
-
-
-def run_name(verb: str) -> Callable[[], str]:
-    def name() -> str:
-        target = without_credentials(flow_run.parameters.get("target", ""))
-        project = Path(target).name.removesuffix(".git")
-        return one_line(f"{verb} {project}", 100)
-
-    return name
 
 
 def form_flags() -> dict[str, object]:
@@ -62,8 +55,18 @@ async def fail_on_usage_error(work: Awaitable[State[Any]]) -> State[Any]:
     try:
         return await _unless_cancelled(work)
     except UsageError as error:
-        log.info("%s", error)
-        return Failed(message=str(error), data=error)
+        log.info("%s", message := in_form_terms(str(error)))
+        return Failed(message=message, data=error)
+
+
+def in_form_terms(message: str) -> str:
+    """With the form's fields in place of flags, except in commands that are to be typed."""
+
+    def field(flag: re.Match[str]) -> str:
+        name = (flag[1] or "").replace("-", "_")
+        return f"`{name}`" if name in flow_run.parameters else flag[0]
+
+    return FLAG.sub(field, message)
 
 
 async def from_the_form(
@@ -77,16 +80,25 @@ async def from_the_form(
             cleanup.enter_context(accounted_for(run))
             return await in_prefect(run, work)
 
-    return await fail_on_usage_error(opened())
+    state = await missed() or await fail_on_usage_error(opened())
+    state.message = in_form_terms(state.message or "")
+    return state
 
 
 async def in_prefect(run: Run, work: Callable[[Run], Awaitable[State[Any]]]) -> State[Any]:
-    """With the server's shared limits, its events and its progress bar."""
+    """With the server's shared limits, its events, its progress bar and its news in its name."""
     announce_new_bugs(run)
     gateway = run.fleet.gateway
     gateway.transport = await within_shared_limits(gateway.transport, run.fleet.roster.models)
     async with showing_progress(run):
         return await work(run)
+
+
+def warm_up(run: Run) -> None:
+    """litellm takes seconds to import, and a quiet night has no use for it."""
+    quiet = run.workspace.subject is not Subject.CLAIMS and run.next_round() is None
+    if not (quiet or run.request.replay):
+        load_litellm()
 
 
 async def _open(command: Verb, subject: Subject, cleanup: ExitStack) -> Run:
@@ -100,8 +112,10 @@ async def _open(command: Verb, subject: Subject, cleanup: ExitStack) -> Run:
     places = map(str.strip, flow_run.parameters.get("around", "").split(","))
     request = replace(request, around=tuple(filter(None, places)))
     await claim_ledger(request.workspace, starting=command != "reverify")
-    await to_thread.run_sync(load_litellm)
-    return await to_thread.run_sync(Run, request, cleanup, abandon_on_cancel=True)
+    await name_for(request.workspace.checkout)
+    run = await to_thread.run_sync(Run, request, cleanup, abandon_on_cancel=True)
+    await to_thread.run_sync(warm_up, run)
+    return run
 
 
 async def _unless_cancelled(work: Awaitable[State[Any]]) -> State[Any]:

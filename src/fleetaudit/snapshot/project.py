@@ -44,10 +44,15 @@ def is_url(target: str) -> bool:
     return bool(_URL.match(target))
 
 
+def project_at(target: str) -> Project:
+    """By its address alone."""
+    return _project(_normalised(target, Path()))
+
+
 def locate(target: str, clones: Path, *, fetch: bool) -> Checkout:
     """The checkout at a path, or a URL's clone, which only `fetch` creates or updates."""
     if is_url(target):
-        project = _project(_normalised(target, Path()))
+        project = project_at(target)
         root = clones / project.slug
         if fetch:
             _update(root, target)
