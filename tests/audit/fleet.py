@@ -10,7 +10,6 @@ from fleetaudit.app.findings import findings_here
 from fleetaudit.app.request import RunRequest
 from fleetaudit.config.lens_files import load_catalog
 from fleetaudit.launch.audit import carry_out
-from tests.provider import Tools
 
 QUESTIONS = load_catalog().questions
 STANDS = {"reason": "It does.", "citations": [], "harm": "serious", "verdict": "stands"}
@@ -118,8 +117,8 @@ class Fleet:
     def vote(self, asked):
         title, question = claim_of(asked)["title"], question_of(asked)
         bug = next((bug for bug in self.bugs if bug.title == title), None)
-        if bug and bug.program and question == "reproducibility" and not asked.tool_results:
-            return Tools(("run_reproduction", {"program": bug.program}))
+        if bug and bug.program and question == "reproducibility":
+            return bug.votes.get(question, STANDS) | {"test": bug.program}
         return bug.votes.get(question, STANDS) if bug else STANDS
 
     def invent(self, asked):

@@ -7,8 +7,7 @@ import pytest
 from fleetaudit.app.reproduce import rerun
 from fleetaudit.reports.brief import as_brief
 from fleetaudit.sandbox.confine import sandbox_problem
-from tests.audit.fleet import REFUTED, Bug, question_of
-from tests.provider import Tools
+from tests.audit.fleet import REFUTED, STANDS, Bug, question_of
 
 pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason="needs the sandbox")
 
@@ -30,9 +29,9 @@ class Mean(unittest.TestCase):
 @pytest.fixture(autouse=True)
 def verifier_writes_tests(repository, fleet):
     def write(asked):
-        if "_trigger" in asked.task and asked.schema == "VerifierAnswer" and not asked.tool_results:
+        if "_trigger" in asked.task and asked.schema == "VerifierAnswer":
             tag = asked.task.partition("_trigger")[0][-6:]
-            return Tools(("run_reproduction", {"program": TEST.replace("TAG", tag)}))
+            return STANDS | {"test": TEST.replace("TAG", tag)}
         return None
 
     repository.write(FILES)

@@ -1,1 +1,1 @@
-"""Claims become findings: one for each defect and place, joined into families."""
+"""Claims become findings: one for each defect, joined into families."""

@@ -1,26 +1,29 @@
-"""Turn grounded claims into findings: one for each defect and place, joined into families."""
+"""Turn grounded claims into findings: one for each defect, joined into families."""
 
 import asyncio
 import re
-from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from functools import cache, partial
+from itertools import chain, product
 
 from fleetaudit.codeindex.codebase import Codebase
-from fleetaudit.domain.facts import Claim, Place
+from fleetaudit.domain.facts import Claim, OtherReport, Place
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Status
 from fleetaudit.domain.text import digest, squeezed
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.findings import FindingBook
 from fleetaudit.llm.calls import Stopped, WorkFailure
-from fleetaudit.stages.dedup import merger
-from fleetaudit.stages.dedup.merger import Comparable, MergerAnswer, are_near
+from fleetaudit.stages.dedup import kinship, merger
+from fleetaudit.stages.dedup.kinship import Report
+from fleetaudit.stages.dedup.merger import MergerAnswer, Reports
 from fleetaudit.stages.fleet import Fleet
 from fleetaudit.stages.ground.grounding import Grounded
-from fleetaudit.tracking.following import DISTINCTIVE
+from fleetaudit.stages.vote import second_look
 
 NEW_PER_CALL = 40
+CLOSED = (Status.REFUTED, Status.FIXED)
 IMPORTED = "imported"
 """Stands for the lens of findings from elsewhere, which are voted on whatever their severity."""
 
@@ -30,7 +33,8 @@ class Admission:
 
     def __init__(self, code: Codebase, book: FindingBook, record: Callable[..., object]) -> None:
         self._code, self._book, self._record = code, book, record
-        self._file_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._report = cache(partial(Report, code))
+        self._being_sorted: dict[asyncio.Event, list[Report]] = {}
 
     async def sort(self, fleet: Fleet | None, grounded: Sequence[Grounded]) -> None:
         """With no `fleet`, only identical claims merge. The order of the claims does not matter."""
@@ -39,17 +43,26 @@ class Admission:
             if each.problem:
                 self._admit(each)
         waiting = [each for each in ordered if not each.problem]
-        async with self._files_held(each.place.file for each in waiting):
+        async with self._turn([self._report(each.candidate.claim, each.place) for each in waiting]):
             for start in range(0, len(waiting), NEW_PER_CALL):
                 await self._sort(fleet, waiting[start : start + NEW_PER_CALL])
 
     @asynccontextmanager
-    async def _files_held(self, paths: Iterable[str]) -> AsyncIterator[None]:
-        """Two shards can report one line at once, and must not both find it new."""
-        async with AsyncExitStack() as held:
-            for path in sorted(set(paths)):
-                await held.enter_async_context(self._file_locks[path])
+    async def _turn(self, reports: list[Report]) -> AsyncIterator[None]:
+        """Two shards can report one defect at once, and must not both find it new."""
+        ahead = [
+            done
+            for done, theirs in self._being_sorted.items()
+            if any(kinship.may_be_one(*pair) for pair in product(reports, theirs))
+        ]
+        self._being_sorted[ours := asyncio.Event()] = reports
+        try:
+            for done in ahead:
+                await done.wait()
             yield
+        finally:
+            del self._being_sorted[ours]
+            ours.set()
 
     async def _sort(self, fleet: Fleet | None, grounded: list[Grounded]) -> None:
         distinct: dict[tuple[str, int, str], Grounded] = {}
@@ -57,46 +70,112 @@ class Admission:
             if not self._identical(each):
                 distinct.setdefault(_spot(each), each)
         new = {f"N{number}": each for number, each in enumerate(distinct.values(), 1)}
-        fresh = [Comparable(name, each.candidate.claim, each.place) for name, each in new.items()]
-        shards = filter(None, (self._code.shard_at(r.place.file, r.place.line) for r in fresh))
-        beside = (piece.path for shard in shards for piece in shard.pieces)
-        files = dict.fromkeys([*(each.place.file for each in fresh), *beside])
-        findings = {finding.id: finding for path in files for finding in self._book.in_file(path)}
-        earlier = [Comparable(each.id, each.claim, each.place) for each in findings.values()]
+        fresh = {name: self._report(each.candidate.claim, each.place) for name, each in new.items()}
+        beside = self._beside(fresh.values())
+        related = self._related(new, fresh, beside)
+        findings = {name: self._book[name] for name in [*related, *beside] if name not in new}
+        reports = {**beside, **related, **fresh}
         answer = MergerAnswer(duplicates=[], families=[])
         try:
-            if fleet and fresh and len(fresh + earlier) > 1:
-                answer = await merger.ask(fleet, fresh, earlier, grounded[0].candidate)
+            if fleet and related:
+                earlier = {name: each for name, each in related.items() if name not in new}
+                answer = await merger.ask(fleet, fresh, earlier, beside, grounded[0].candidate)
         except (WorkFailure, Stopped):
-            # A claim with no neighbour cannot be a duplicate, so it need not wait for the merger.
-            for one in fresh:
-                if not any(are_near(one, other) for other in fresh + earlier if other is not one):
-                    self._admit(new[one.name])
+            # A claim with no neighbour is seldom a duplicate, and must not stay out of sight.
+            for name, one in fresh.items():
+                if not any(kinship.are_near(one, reports[n]) for n in reports if n != name):
+                    self._admit(new[name])
             raise
-        same, kin = merger.groups(answer, fresh, earlier)
+        closed = [name for name, each in findings.items() if each.status in CLOSED]
+        same, kin = merger.groups(answer, reports, closed)
+        worse = {pair.id for pair in answer.duplicates if pair.worse}
+        later = {pair.id for pair in answer.duplicates if pair.other_end or pair.worse}
         became = {}
-        for name, each in new.items():
+        for name in sorted(new, key=later.__contains__):  # the entry is made at the cause
             twin = next((findings[other] for other in same[name] if other in findings), None)
             family = next(
                 (findings[other].family for other in kin[name] if other in findings), None
             )
-            findings[name] = became[_spot(each)] = self._admit(each, twin, family)
+            finding = self._admit(new[name], twin, family, worse=name in worse)
+            findings[name] = became[_spot(new[name])] = finding
+            if name in answer.raised and second_look.is_unvoted_low(finding):
+                self._record(second_look.raising(finding.id))
         for each in grounded:
             if distinct.get(_spot(each)) is not each:
                 self._admit(each, became.get(_spot(each)))
 
+    def _beside(self, fresh: Iterable[Report]) -> dict[str, Report]:
+        """The findings in the files of their shards."""
+        places = [each.place for each in fresh]
+        shards = filter(None, (self._code.shard_at(at.file, at.line) for at in places))
+        files = [*(at.file for at in places), *(p.path for shard in shards for p in shard.pieces)]
+        there = (each for path in dict.fromkeys(files) for each in self._book.in_file(path))
+        return {each.id: self._report(each.claim, each.place) for each in there}
+
+    def _related(self, new: Mapping[str, Grounded], fresh: Reports, beside: Reports) -> Reports:
+        """The reports, new or from any shard, with which a new one could merge or make a family."""
+        elsewhere = {
+            each.id: self._report(each.claim, each.place)
+            for each in (self._book if new else ())
+            if each.origin.text and not each.place.gone and not self._code.hides(each.place.file)
+        }
+        related = {}
+        for name, one in fresh.items():
+            parent = self._book.everywhere.get(new[name].candidate.reading.sibling_of)
+            for id, other in {**beside, **elsewhere, **fresh}.items():
+                if not parent:
+                    one_shard = id in beside or id in fresh
+                    could = kinship.may_be_one(one, other)
+                    could = could or kinship.may_be_copies(one, other, one_shard=one_shard)
+                else:  # a hunt's find has its family already, and speaks as the others do
+                    could = kinship.are_near(one, other)
+                if could and id != name:
+                    related[id] = other
+        return related
+
     def _admit(
-        self, each: Grounded, twin: Finding | None = None, family: str | None = None
+        self,
+        each: Grounded,
+        twin: Finding | None = None,
+        family: str | None = None,
+        *,
+        worse: bool = False,
     ) -> Finding:
         """As another report of `twin` or of an identical finding, or else as a new finding."""
         twin = twin or self._identical(each)
         id = twin.id if twin else self._id_for(each)
         twin = self._book.everywhere.get(id)
-        events = _reported_again(twin, each) if twin else [self._found(id, each, family)]
+        events = (
+            self._reported_again(twin, each, worse) if twin else [self._found(id, each, family)]
+        )
         if each.candidate.reading.lens == IMPORTED and not each.problem:
             events.append(ev.VoteRequested(finding=id))
         self._record(*events)
         return self._book[id]
+
+    def _reported_again(self, twin: Finding, each: Grounded, worse: bool) -> list[ev.Event]:
+        claim, place, is_here = each.candidate.claim, each.place, twin.here and not twin.place.gone
+        worse = worse or claim.severity.weight > twin.claim.severity.weight
+        near = kinship.are_near(self._report(claim, place), self._report(twin.claim, twin.place))
+        placed = claim.model_copy(update={"file": place.file, "line": place.line})
+        is_news = worse or (is_here and not near and not _has_other_report(twin, each))
+        events: list[ev.Event] = [
+            ev.Merged(
+                finding=twin.id,
+                candidate=each.candidate.id,
+                severity=claim.severity,
+                lens=each.candidate.reading.lens,
+                contradicts=twin.standing.check if twin.status is Status.FIXED else "",
+                adds=OtherReport(claim=placed, worse=worse) if is_news else None,
+            )
+        ]
+        if not is_here:
+            events.append(ev.Placed(finding=twin.id, place=place))
+        if twin.refuted_by_doubt and twin.set_aside.isdisjoint(twin.votes):
+            events.append(ev.VoteRequested(finding=twin.id, set_aside=tuple(twin.votes)))
+        elif worse and twin.status is Status.NOTED and twin.impact:
+            events.append(ev.VoteRequested(finding=twin.id, set_aside=(twin.impact.id,)))
+        return events
 
     def _found(self, id: str, each: Grounded, family: str | None) -> ev.Event:
         reading = each.candidate.reading
@@ -117,16 +196,18 @@ class Admission:
         )
 
     def _identical(self, each: Grounded) -> Finding | None:
-        there = [] if each.problem else self._book.in_file(each.place.file)
-        return next((f for f in there if (f.place.line, _gist(f.claim)) == _spot(each)[1:]), None)
+        if each.problem:
+            return None
+        there = self._book.in_file(each.place.file)
+        alike = (f for f in there if (f.place.line, _gist(f.claim)) == _spot(each)[1:])
+        ends = (f for f in self._book if _has_other_report(f, each) and f.status not in CLOSED)
+        return next(chain(alike, ends), None)
 
     def _copy_of(self, each: Grounded) -> str | None:
         """The family of a finding that says the same of the same line of code, anywhere."""
-        text, claim = squeezed(each.place.text), each.candidate.claim
-        for other in self._book if len(text) >= DISTINCTIVE else ():
-            alike = other.claim.title == claim.title or other.claim.pattern == claim.pattern != ""
-            elsewhere = (other.place.file, other.place.line) != (each.place.file, each.place.line)
-            if alike and elsewhere and squeezed(other.place.text) == text:
+        new = self._report(each.candidate.claim, each.place)
+        for other in self._book:
+            if kinship.are_plain_copies(new, self._report(other.claim, other.place)):
                 return other.family
         return None
 
@@ -151,21 +232,9 @@ class Admission:
         return f"F-{own}"
 
 
-def _reported_again(twin: Finding, each: Grounded) -> list[ev.Event]:
-    events: list[ev.Event] = [
-        ev.Merged(
-            finding=twin.id,
-            candidate=each.candidate.id,
-            severity=each.candidate.claim.severity,
-            lens=each.candidate.reading.lens,
-            contradicts=twin.standing.check if twin.status is Status.FIXED else "",
-        )
-    ]
-    if not twin.here or twin.place.gone:
-        events.append(ev.Placed(finding=twin.id, place=each.place))
-    if twin.refuted_by_doubt and twin.set_aside.isdisjoint(twin.votes):
-        events.append(ev.VoteRequested(finding=twin.id, set_aside=tuple(twin.votes)))
-    return events
+def _has_other_report(finding: Finding, each: Grounded) -> bool:
+    others = (other.claim for other in finding.other_reports)
+    return any((other.file, other.line, _gist(other)) == _spot(each) for other in others)
 
 
 def _spot(each: Grounded) -> tuple[str, int, str]:

@@ -1,24 +1,29 @@
 """The merger: a model sorts new claims into duplicates and families."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 
 from pydantic import BaseModel
 
-from fleetaudit.domain.facts import Claim, Place
+from fleetaudit.domain.terms import Severity
 from fleetaudit.ledger.worklog import Candidate
 from fleetaudit.llm.calls import Label
 from fleetaudit.llm.conversation import Job, prompt
+from fleetaudit.stages.dedup.kinship import Report, are_near
 from fleetaudit.stages.fleet import Fleet
+from fleetaudit.stages.vote import second_look
 
-NEARBY_LINES = 15
-OTHERS_SHOWN = 40
+FAR_SHOWN = OTHERS_SHOWN = 40
+Reports = Mapping[str, Report]
+"""By the ids that the merger sees."""
 
 
 class Duplicate(BaseModel):
     id: str
     same_as: str
+    other_end: bool = False
+    worse: bool = False
 
 
 class Family(BaseModel):
@@ -28,45 +33,55 @@ class Family(BaseModel):
 class MergerAnswer(BaseModel):
     duplicates: list[Duplicate]
     families: list[Family]
-
-
-@dataclass(frozen=True)
-class Comparable:
-    """A new claim or an earlier finding, as the merger sees it."""
-
-    name: str
-    claim: Claim
-    place: Place
+    raised: list[str] = []
 
 
 async def ask(
-    fleet: Fleet, fresh: list[Comparable], earlier: list[Comparable], first: Candidate
+    fleet: Fleet, fresh: Reports, related: Reports, beside: Reports, first: Candidate
 ) -> MergerAnswer:
-    def row(report: Comparable, *, in_full: bool = True) -> str:
-        fields = {"id": report.name, "at": f"{report.place.file}:{report.place.line}"}
-        fields |= {"title": report.claim.title, "line": report.place.text.strip()[:200]}
-        details = {"description": report.claim.description[:700]} if in_full else {}
-        return json.dumps(fields | details, ensure_ascii=False)
+    """Of the findings that only lie `beside` the new reports, it sees the titles."""
 
-    near = [old for old in earlier if any(are_near(old, new) for new in fresh)]
-    others = [old for old in earlier if old not in near][:OTHERS_SHOWN]
-    rows = [*map(row, near), *(row(each, in_full=False) for each in others)]
+    def row(name: str, report: Report, *, in_full: bool = True) -> str:
+        fields = {"id": name, "at": f"{report.place.file}:{report.place.line}"}
+        fields |= {"title": report.claim.title, "line": report.place.text.strip()[:200]}
+        details = {"in": report.place.symbol, "description": report.claim.description[:700]}
+        return json.dumps(fields | (details if in_full else {}), ensure_ascii=False)
+
+    def likeness(name: str) -> int:
+        old = related[name]
+        return max(
+            len(old.names & new.names) + len(old.stems & new.stems) for new in fresh.values()
+        )
+
+    near = [n for n, old in related.items() if any(are_near(old, new) for new in fresh.values())]
+    far = sorted((name for name in related if name not in near), key=likeness, reverse=True)
+    shown = [*near, *far[:FAR_SHOWN]]
+    others = islice((name for name in beside if name not in shown), OTHERS_SHOWN)
+    rows = [row(name, related[name]) for name in shown]
+    rows += (row(name, beside[name], in_full=False) for name in others)
+    task = "\n".join(["# New reports", *(row(*each) for each in fresh.items())])
+    claims = {name: report.claim for name, report in fresh.items()}
+    if all(claim.severity is Severity.LOW for claim in claims.values()):  # so no vote will look
+        task += second_look.section(claims)
+    file = next(iter(fresh.values())).place.file
     job = Job(
-        label=Label("merge", "", fresh[0].place.file, first.reading.round, first.reading.lens),
+        label=Label("merge", "", file, first.reading.round, first.reading.lens),
         model=fleet.roster.finder,
         system=prompt(__package__, "merger"),
         shared="\n".join(["# Earlier reports", *(rows or ["None."])]),
-        task="\n".join(["# New reports", *map(row, fresh)]),
+        task=task,
         answer=MergerAnswer,
     )
     return await fleet.ask(job)
 
 
 def groups(
-    answer: MergerAnswer, fresh: list[Comparable], earlier: list[Comparable]
+    answer: MergerAnswer, reports: Reports, closed: Collection[str]
 ) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    """For each report, those that are the same defect, and those that are of its family."""
-    reports = {report.name: report for report in [*earlier, *fresh]}
+    """For each report, those that are the same defect, and those that are of its family.
+
+    What was refuted or fixed at one place is `closed`, and says nothing of another place.
+    """
     same = {name: [name] for name in reports}
     kin = {name: [name] for name in reports}
 
@@ -76,17 +91,13 @@ def groups(
             groups[member] = sorted(members)
 
     for pair in answer.duplicates:
-        if {pair.id, pair.same_as} <= reports.keys():
-            join(kin, [pair.id, pair.same_as])
-            # Another place needs its own edit, so it is never merged away.
-            if are_near(reports[pair.id], reports[pair.same_as]):
-                join(same, [pair.id, pair.same_as])
+        if set(names := [pair.id, pair.same_as]) <= reports.keys():
+            join(kin, names)
+            a, b = (reports[name] for name in names)
+            # A copy needs its own edit, so it is never merged away.
+            two_ends = pair.other_end and a.line != b.line and set(names).isdisjoint(closed)
+            if two_ends or are_near(a, b):
+                join(same, names)
     for family in answer.families:
         join(kin, family.ids)
     return same, kin
-
-
-def are_near(a: Comparable, b: Comparable) -> bool:
-    one_symbol = a.place.symbol == b.place.symbol != ""
-    close = abs(a.place.line - b.place.line) <= NEARBY_LINES
-    return a.place.file == b.place.file and (one_symbol or close)

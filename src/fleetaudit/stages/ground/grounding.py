@@ -67,6 +67,8 @@ def ground(code: Codebase, claim: Claim) -> tuple[Place, str]:
         return ungrounded(
             "its file is not the project's own" if foreign else "there is no such file"
         )
+    if not re.search(r"\w", claim.description):
+        return ungrounded("it does not say what goes wrong")
     quote = _bare(claim.evidence)
     if not re.search(r"[^\s\"'`]", quote.replace(MASK, "")):
         return ungrounded("it quotes no code")
