@@ -1,0 +1,174 @@
+"""Which questions are asked in which calls, and which bugs come first."""
+
+import json
+import re
+
+import pytest
+
+from fleetaudit.sandbox.confine import sandbox_problem
+from tests.audit.fleet import REFUTED, STANDS, Bug, claim_of, question_of, statuses
+from tests.audit.test_fixes import program
+from tests.audit.test_rounds import CART
+from tests.audit.test_votes import MADE_UP, verify
+
+needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason="needs the sandbox")
+RARE = STANDS | {"caveat": "rare", "reach": "few", "reason": "Two carts must close at once."}
+SHOWS = program("from cart import mean", "mean(value)", ([2, 4], 3), ([], 0))
+PASSES = program("from cart import mean", "mean(value)", ([2, 4], 3), ([5], 5))
+
+
+def questions(repository, title=None):
+    votes = repository.asked("VerifierAnswer")
+    return [question_of(each) for each in votes if title in (None, claim_of(each)["title"])]
+
+
+def one_function_each(repository, fleet, weighed):
+    """`weighed` gives each title its severity and its impact vote."""
+    numbers = range(100, 100 + len(weighed))
+    repository.write({"steps.py": "".join(f"def f{n}(x):\n    return x + {n}\n" for n in numbers)})
+    fleet.bugs = [
+        Bug(f"x + {n}", title, severity=severity, votes={"impact": vote})
+        for n, (title, (severity, vote)) in zip(numbers, weighed.items(), strict=True)
+    ]
+    return repository.audit(max_rounds=1)
+
+
+def test_a_remote_bug_is_noted_without_a_reproduction_unless_it_is_high_or_a_breach(
+    repository, fleet
+):
+    weighed = {
+        "rare": ("MED", RARE),
+        "slight": ("MED", REFUTED | {"caveat": "slight"}),
+        "toss-up": ("MED", STANDS | {"odds": 50}),
+        "misuse": ("MED", REFUTED | {"caveat": "no-bug"}),
+        "high": ("HIGH", REFUTED | {"caveat": "rare"}),
+        "breach": ("MED", RARE | {"breach": True, "odds": 40}),
+        "not in percent": ("MED", STANDS | {"odds": 1}),
+    }
+    found = {
+        each.claim.title: each for each in one_function_each(repository, fleet, weighed).findings
+    }
+
+    noted = {title for title, each in found.items() if each.status == "noted"}
+    assert noted == {"rare", "slight", "toss-up", "misuse"}
+    assert {found[title].status for title in found.keys() - noted} == {"confirmed"}
+    assert all(questions(repository, title) == ["correctness", "impact"] for title in noted)
+    assert found["rare"].reason == (
+        "true but remote, as it takes a rare coincidence: Two carts must close at once."
+    )
+    fleet.bugs[0].votes = {}
+    assert verify(repository, found["rare"].id) == [("rare", "confirmed")]
+
+
+def test_bugs_rank_by_what_they_cost_and_say_so(repository, fleet):
+    weighed = {
+        "remote": ("HIGH", RARE | {"harm": "critical"}),
+        "loud": ("HIGH", STANDS | {"harm": "moderate", "odds": 90}),
+        "doubtful": ("MED", STANDS | {"odds": 60}),
+        "silent": ("MED", STANDS | {"silent": True, "odds": 90}),
+        "breach": ("MED", STANDS | {"reach": "few", "breach": True}),
+    }
+    bugs = one_function_each(repository, fleet, weighed).open_bugs
+
+    lower = "but ranks lower because"
+    assert [(each.claim.title, each.why_ranked.removeprefix("It ")) for each in bugs] == [
+        ("breach", "is a hole in access control that does serious harm."),
+        ("silent", "does serious harm to some users without a sign."),
+        ("loud", "does moderate harm to some users."),
+        ("remote", f"does critical harm to few users, {lower} it takes a rare coincidence."),
+        (
+            "doubtful",
+            f"does serious harm to some users, {lower} its maintainers might not take a fix.",
+        ),
+    ]
+
+
+def test_a_bugs_text_is_the_verifiers_and_no_other_verifier_sees_it(repository, fleet):
+    repository.write({"cart.py": CART})
+    text = "total([9, 1]) gives 1, and should give 10."
+    votes = {"correctness": STANDS | {"description": text}}
+    fleet.bugs = [Bug("[1:]", "I did not read its callers", severity="MED", votes=votes)]
+
+    [bug] = repository.audit(max_rounds=1).open_bugs
+
+    assert bug.claim.description == repository.listed()[0].claim.description == text
+    assert text not in json.dumps([each.body for each in repository.asked()])
+
+
+def test_a_family_is_voted_on_in_one_call_and_each_member_has_its_own_verdict(repository, fleet):
+    line = "    return everything.slice(1, everything.length)"
+    repository.write({f"{name}.kt": f"fun {name}() {{\n{line}\n}}\n" for name in "abcd"})
+    fleet.bugs = [Bug("slice(1", "Skips the first", severity="MED")]
+
+    def vote(asked):
+        others = re.findall(r'(?m)^(F-\w+): .*"file": "(\w)', asked.task)
+        special = {"b": REFUTED, "c": MADE_UP} if question_of(asked) == "correctness" else {}
+        return STANDS | {"others": [special.get(name, STANDS) | {"id": id} for id, name in others]}
+
+    fleet.vote = vote
+    lead = min(findings := repository.audit(max_rounds=1).findings, key=lambda each: each.where)
+
+    assert {each.place.file: each.status for each in findings if each.status != "confirmed"} == {
+        "b.kt": "disputed"
+    }
+    first, *later = repository.asked("VerifierAnswer")
+    assert claim_of(first)["file"] == lead.place.file
+    assert [claim_of(e)["file"] for e in later if question_of(e) == "correctness"] == ["c.kt"]
+    assert len(later) < 9 and repository.asked("MergerAnswer") == []
+    repository.audit(max_rounds=1)
+    assert repository.asked() == []
+
+
+def test_a_low_finding_gets_one_second_look_for_no_call(repository, fleet):
+    repository.write({"cart.py": CART})
+    fleet.bugs = [
+        Bug("[1:]", "Skips a price"),
+        Bug("/ len", "Hangs", severity="LOW"),
+        Bug("strip", "Untidy", severity="LOW"),
+    ]
+    hangs = re.compile(r'"id": "(F-\w+)", "title": "Hangs"')
+    fleet.vote = lambda asked: STANDS | {"raised": [*hangs.findall(asked.task), "F-000000"]}
+
+    summary = repository.audit(max_rounds=1)
+
+    assert {each.claim.title: (each.claim.severity, each.status) for each in summary.findings} == {
+        "Skips a price": ("HIGH", "confirmed"),
+        "Hangs": ("MED", "confirmed"),
+        "Untidy": ("LOW", "noted"),
+    }
+    votes = repository.asked("VerifierAnswer")
+    assert (len(votes), sum("Untidy" in each.task for each in votes)) == (6, 1)
+
+
+@needs_sandbox
+@pytest.mark.parametrize(
+    ("tests", "calls", "reproduced"),
+    [([SHOWS], 1, True), ([PASSES, SHOWS], 2, True), ([PASSES] * 9, 2, False)],
+    ids=["at once", "mended", "insists"],
+)
+def test_a_verifier_hears_of_its_test_only_if_that_fails_to_show_the_bug(
+    repository, fleet, tests, calls, reproduced
+):
+    repository.write({"cart.py": CART})
+    fleet.bugs, written = [Bug("/ len", "An empty cart crashes")], iter(tests)
+    fleet.vote = lambda asked: (
+        STANDS | {"test": ("# Reproduction" in asked.task and next(written)) or ""}
+    )
+
+    [bug] = repository.audit(max_rounds=1).open_bugs
+
+    assert (questions(repository).count("reproducibility"), bug.reproduced) == (calls, reproduced)
+
+
+@needs_sandbox
+def test_a_reproduced_bug_is_not_set_aside_by_a_vote_that_has_not_seen_it(repository, fleet):
+    repository.write({"cart.py": CART})
+    fleet.bugs = [Bug("/ len", "An empty cart crashes", severity="MED", program=SHOWS)]
+    fleet.before = lambda asked: (
+        REFUTED | {"caveat": "unreal"}
+        if question_of(asked) == "impact" and "ZeroDivisionError" not in asked.task
+        else None
+    )
+
+    assert statuses(repository.audit(max_rounds=1)) == [("An empty cart crashes", "confirmed")]
+    assert questions(repository) == ["correctness", "impact", "reproducibility", "impact"]
