@@ -38,6 +38,7 @@ async def prepare(run: Run, number: int) -> list[Output[None]]:
 @step("plan")
 async def plan(run: Run, number: int) -> list[Batch]:
     run.record(*siblings.schedule_hunts(run.code, run.book, run.worklog.hunted_families, number))
+    run.agenda.put_in_order()
     batches = run.agenda.batches(number)
     run.progress = Progress(number, 0, sum(len(batch.readings) for batch in batches))
     log.info("%s in %s.", count(run.progress.total, "reading"), count(len(batches), "shard"))

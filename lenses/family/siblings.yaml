@@ -2,6 +2,7 @@ id: siblings
 axis: family
 scheduled: true
 occasion: confirmed-bug
+expected_yield: 0.02
 question: >-
   Confirmed bugs are described below. Where else does this code make the same mistakes? Take them
   one at a time. First state the bug's cause to yourself as a rule with no names in it, such as "a

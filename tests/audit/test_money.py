@@ -1,5 +1,6 @@
 """What a budget buys, and what `plan` says that it will."""
 
+import re
 from dataclasses import replace
 from random import Random
 
@@ -11,7 +12,7 @@ from fleetaudit.domain.terms import Status, Subject
 from fleetaudit.llm.budget import LEAST_BYTES_PER_TOKEN, LEAST_ROOM
 from fleetaudit.llm.models import Tokens, lookup
 from fleetaudit.reports.forecast import as_json, print_forecast
-from tests.audit.fleet import Bug
+from tests.audit.fleet import Bug, claim_of
 from tests.audit.test_rounds import CART
 from tests.provider import Refuse
 
@@ -80,6 +81,7 @@ def test_plan_says_which_shards_the_budget_buys(repository, capsys):
     bought = planned(repository, shard_tokens=4000, budget=budget)["next_run"]
 
     first = [shard["name"] for shard in whole["shards"][:3]]
+    assert bought.pop("findings") > 0
     assert bought == {"dollars": budget, "whole_rounds": [], "last_round": 1, "shards": first}
     assert "3 of 6 shards in round 1" in capsys.readouterr().out
 
@@ -110,3 +112,42 @@ def test_a_token_in_the_address_is_not_printed(repository, monkeypatch, capsys):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", f"{repository.provider.url}?token=words")
     planned(repository)
     assert "words" not in capsys.readouterr().out
+
+
+def test_a_run_that_has_spent_its_money_says_what_more_would_add(repository):
+    repository.write(tree(8, 200, bugs=2))
+
+    summary = repository.audit(budget=0.2, shard_tokens=2500)
+
+    [outlook] = [each for each in summary.remarks if "more money" in each]
+    rounds = planned(repository, shard_tokens=2500)["rounds"]
+    first = sum(each["dollars"] for each in rounds if each["number"] <= 1)
+    words = f"the {len(summary.unread)} shards still unread would take about \\$(\\S+) and confirm"
+    assert float(re.search(words, outlook)[1]) == pytest.approx(first, rel=0.1)
+    assert "more money" not in " ".join(repository.audit(max_rounds=1).remarks)
+
+
+def test_waiting_findings_are_voted_on_worst_first_whatever_their_shard(repository, fleet):
+    repository.write(tree(4, 200, bugs=2))
+    fleet.bugs = [Bug("wrong_3_10", "The worst"), Bug("_0 = 0", "A mild one", severity="MED")]
+    fleet.before = lambda asked: Refuse() if asked.schema == "VerifierAnswer" else None
+    repository.audit(shard_tokens=2500, max_rounds=1)
+    fleet.before = lambda asked: None
+
+    repository.audit(max_rounds=1, shard_tokens=2500, concurrency=1, budget=0.06)
+
+    assert claim_of(repository.asked("VerifierAnswer")[0])["title"] == "The worst"
+
+
+def test_logic_is_read_before_data_and_then_the_yield_decides(repository, fleet):
+    logic = "def f{0}(x):\n    if x:\n        return x.save({0})\n"
+    files = {f"{name}/m.py": "".join(map(logic.format, range(150))) for name in ("b", "c")}
+    repository.write({"a/m.py": "x = 1234567890\n" * 450} | files)
+    repository.edit("c/m.py", "save(7)", "save(7, wrong_one)")
+
+    def order():
+        return [each["name"][0] for each in planned(repository, shard_tokens=3000)["shards"]]
+
+    assert order()[-1] == "a"
+    repository.audit(shard_tokens=3000, max_rounds=1)
+    assert order() == ["c", "b", "a"]

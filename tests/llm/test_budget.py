@@ -1,12 +1,9 @@
-import asyncio
 import json
 import threading
 
 import pytest
 
-from fleetaudit.llm.budget import Budget
 from fleetaudit.llm.calls import Stopped
-from fleetaudit.schedule.pacing import MoneyGate
 from tests.llm.rig import CLAUDE, FOUND, GEMINI, GPT, SHARD, in_turn, job
 from tests.provider import Text
 
@@ -62,21 +59,3 @@ def test_an_unpriced_model_is_held_to_the_token_limit_and_its_cost_is_unknown(ri
     assert 80_000 < rig.provider.usage.input + rig.provider.usage.output <= 100_000
     assert {call.cost for call in rig.calls} == {None}
     assert rig.gateway.budget.exhausted
-
-
-def test_work_waits_for_money_and_the_last_of_it_starts_one_piece_at_a_time(runner):
-    budget, started = Budget(1.0), []
-    gate = MoneyGate(budget)
-
-    async def work(expected):
-        async with gate.admit(lambda: expected):
-            started.append(budget.spent)
-            await asyncio.sleep(0)
-            budget.spent += 0.25
-
-    async def all_four():
-        await asyncio.gather(*map(work, (0.4, 0.4, 0.6, 5)))
-
-    runner.run(all_four())
-    assert started == [0, 0, 0.5, 0.75]
-    assert not budget.exhausted

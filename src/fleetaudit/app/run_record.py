@@ -14,6 +14,7 @@ from fleetaudit.ledger import events as ev
 from fleetaudit.ledger import figures
 from fleetaudit.schedule.numbers import cited_numbers, remarks_on
 from fleetaudit.schedule.outcome import FINISHED, coverage, outcome_of, waived_work
+from fleetaudit.schedule.outlook import outlook
 from fleetaudit.schedule.readings import axis_of
 from fleetaudit.snapshot.masking import mask
 from fleetaudit.stages.reverify.fix_check import baseline
@@ -64,6 +65,8 @@ def finish(run: Run, *, failure: str = "", by_plan: str = "") -> ev.RunFinished:
     if not any(run.worklog.has_changed(each.id, each.digest) for each in run.code.shards):
         last_read = run.code.snapshot.id
     numbers = cited_numbers(agenda.readings)
+    lacks_money = gateway.budget.exhausted and not (is_dry or failure)
+    more_money = outlook(agenda, run.costs) if lacks_money and agenda.goes_into_rounds else []
     bugs = [each for each in run.book if each.ever_confirmed]
     finished = ev.RunFinished(
         outcome=outcome,
@@ -74,7 +77,7 @@ def finish(run: Run, *, failure: str = "", by_plan: str = "") -> ev.RunFinished:
         skips=tuple((skip.path, skip.reason) for skip in run.code.snapshot.skips),
         problems=tuple(agenda.attempts.problems.values()),
         numbers=numbers,
-        remarks=(*gateway.remarks, *remarks_on(numbers), *_on_ungrounded(run)),
+        remarks=(*gateway.remarks, *remarks_on(numbers), *_on_ungrounded(run), *more_money),
         new_bugs=_new_bugs(run),
         not_read=run.since.remark if run.since else "",
         waived=waived_work(agenda),

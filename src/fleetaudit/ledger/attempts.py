@@ -1,5 +1,6 @@
 """A piece of work for a model, and what has come of a run's attempts at such work."""
 
+from copy import copy
 from dataclasses import dataclass, field
 
 from fleetaudit.config.settings import Settings
@@ -38,6 +39,12 @@ class Attempts:
         if failure := self._log.blocked(work.key, self._room, self._manner):
             self._note_problem(work, failure.reason)
         return failure is None
+
+    def afresh(self) -> "Attempts":
+        """As the next run will see them."""
+        fresh = copy(self)
+        fresh.tried, fresh.problems = set(), {}
+        return fresh
 
     def succeed(self, work: Work) -> None:
         self.problems.pop(work.topic or work.key, None)

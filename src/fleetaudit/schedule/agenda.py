@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from fleetaudit.config.lenses import Axis
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Due
 from fleetaudit.domain.text import digest
 from fleetaudit.ledger.attempts import Attempts, Work
 from fleetaudit.ledger.worklog import Candidate
 from fleetaudit.llm.models import Roster
+from fleetaudit.schedule.promise import Yields, signals
 from fleetaudit.schedule.readings import FOLLOW_UP, Readings
 from fleetaudit.snapshot.shards import Shard
 from fleetaudit.stages.find.finder import Reading
@@ -99,7 +99,7 @@ class Agenda:
         by_shard = {shard_id: Batch(shard_id, name) for shard_id, name in names.items()}
         due = [each for shard in self.scope for each in self.readings.pending(shard, number)]
         due += [each for each in self.readings.pending_sweeps(number) if self._is_near(each.shard)]
-        for reading in filter(self.attempts.may_try, due):
+        for reading in sorted(filter(self.attempts.may_try, due), key=self._lens_order):
             by_shard[reading.shard.id].readings.append(reading)
         for shard_id, candidates in loose.items():
             batch = by_shard[shard_id]
@@ -138,10 +138,8 @@ class Agenda:
         asked = ballots(self.roster, questions, finding.standing.ask, finding.id, *occasion)
         return list(filter(self.attempts.may_try, asked))
 
-    def to_vote_on(self, ids: Iterable[str]) -> list[str]:
-        """Those of these findings that need votes, HIGH first."""
-        due = filter(self.ballots, map(self.book.__getitem__, dict.fromkeys(ids)))
-        return [each.id for each in sorted(due, key=lambda each: -each.claim.severity.weight)]
+    def to_vote_on(self, ids: Iterable[str]) -> list[Finding]:
+        return list(filter(self.ballots, map(self.book.__getitem__, dict.fromkeys(ids))))
 
     def rechecks(self) -> list[Recheck]:
         due = filter(self._is_to_be_checked, self.book)
@@ -177,25 +175,32 @@ class Agenda:
         return bool(was_no_bug) or any(shard is each for each in self.scope)
 
     def choose_scope(self, recent: Mapping[str, float], around: frozenset[str]) -> None:
-        """Changed code comes first, then code that has had `recent` commits, and risky code."""
+        """`recent` weighs each file by its latest commits."""
         code, readings, self.around = self.code, self.readings, around
         shards = list(filter(self._is_near, code.shards))
         if since := readings.since:
             touched = (code.shard_at(path, n) for path in since.paths for n in since.touched(path))
             ids = {shard.id for shard in touched if shard}
             shards = [shard for shard in shards if shard.id in ids]
-        busiest = max(recent.values(), default=1.0)
-        risks = [lens for lens in readings.catalog.lenses.values() if lens.axis is Axis.SPECIALIST]
-
-        def urgency(shard: Shard) -> tuple[bool, float]:
-            busy = max(recent.get(piece.path, 0.0) for piece in shard.pieces) / busiest
-            risky = sum(code.triggers(lens, shard) for lens in risks) / (len(risks) or 1)
-            return readings.worklog.has_changed(shard.id, shard.digest), busy + risky
-
-        self.scope = sorted(shards, key=urgency, reverse=True)
+        self.scope, self._signals = shards, signals(readings, recent)
+        self.put_in_order()
         if limit := readings.settings.limit:
             behind = {shard: self._first_unfinished(shard) for shard in self.scope}
             self.scope = sorted(filter(behind.get, behind), key=behind.__getitem__)[:limit]
+
+    def put_in_order(self) -> None:
+        """Changed code comes first, then what promises most, by its text and its yield so far."""
+        self._yields = yields = Yields(self.readings)
+
+        def urgency(shard: Shard) -> tuple[bool, float]:
+            has_changed = self.readings.worklog.has_changed(shard.id, shard.digest)
+            return has_changed, self._signals[shard.id] * yields.of_shard(shard)
+
+        self.scope.sort(key=urgency, reverse=True)
+
+    def _lens_order(self, reading: Reading) -> tuple[bool, float]:
+        """Those that share the plain source come first, so that they run while it is cached."""
+        return reading.lens.blank_comments, -self._yields.of_lens(reading.lens)
 
     def _is_near(self, shard: Shard | None) -> bool:
         return not self.around or (shard is not None and shard.id in self.around)

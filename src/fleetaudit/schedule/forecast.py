@@ -1,9 +1,7 @@
 """What `run` would do and cost, worked out by the steps that `run` takes, with no model call."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 from fleetaudit.config.lenses import Lens, Occasion
 from fleetaudit.llm.models import Model
@@ -21,7 +19,6 @@ CACHE_LIFE_S = 300
 CALLS_IN_A_ROW = 6
 """In one round: a reading with its tool turn, and two sets of votes with theirs."""
 USUAL_SHARDS_PER_HUNT = 5
-CONFIRMED_SHARE = 0.8
 
 
 @dataclass
@@ -55,6 +52,8 @@ class Purchase:
     """What the money of one run buys."""
 
     dollars: float
+    findings: float
+    """Those that it puts to the vote."""
     whole_rounds: list[int]
     last_round: int | None = None
     """The round in which the money runs out, if it does."""
@@ -88,23 +87,31 @@ class Forecast:
         return sum(each.seconds(self.concurrency) for each in self.rounds) / 3600
 
     def bought_with(self, money: float) -> Purchase:
-        left, whole = money, list[int]()
-        for each in self.rounds:
-            if each.total.dollars > left:
-                bills = [bill.dollars for bill in each.shards.values()]
-                left -= each.total.dollars - sum(bills)
-                paid = bisect_right(list(accumulate(bills)), left)
-                return Purchase(money, whole, each.number, list(each.shards)[:paid])
-            left -= each.total.dollars
-            whole.append(each.number)
-        return Purchase(self.total.dollars, whole)
+        return bought_with(self.rounds, money)
+
+
+def bought_with(rounds: Sequence[RoundForecast], money: float) -> Purchase:
+    left, whole, findings = money, list[int](), 0.0
+    for each in rounds:
+        if each.total.dollars > left:
+            findings += each.findings * left / each.total.dollars
+            left -= each.total.dollars - sum(bill.dollars for bill in each.shards.values())
+            paid = []
+            for name, bill in each.shards.items():
+                if bill.dollars <= left:
+                    paid.append(name)
+                    left -= bill.dollars
+            return Purchase(money, findings, whole, each.number, paid)
+        left, findings = left - each.total.dollars, findings + each.findings
+        whole.append(each.number)
+    return Purchase(sum((each.total for each in rounds), Estimate()).dollars, findings, whole)
 
 
 def forecast(
     agenda: Agenda, costs: Costs, to_interview: Sequence[Model], readiness: Readiness
 ) -> Forecast:
     readings = agenda.readings
-    rounds = list(_rounds(agenda, costs))
+    rounds = list(rounds_ahead(agenda, costs))
     for model in to_interview if rounds else ():
         rounds[0].errands += costs.of_errand("interview", model) * (2 * FIRST_PAIRS)
     reused = [
@@ -118,7 +125,7 @@ def forecast(
     return Forecast(rounds, len(reused), reused.count(False), readiness, concurrency)
 
 
-def _rounds(agenda: Agenda, costs: Costs) -> Iterator[RoundForecast]:
+def rounds_ahead(agenda: Agenda, costs: Costs) -> Iterator[RoundForecast]:
     readings, hunted = agenda.readings, agenda.readings.worklog.hunted_families
     unhunted: float = len({f.family for f in agenda.book if f.status.is_open} - hunted)
     clock, concurrency = 0.0, readings.settings.concurrency
@@ -144,7 +151,7 @@ def _rounds(agenda: Agenda, costs: Costs) -> Iterator[RoundForecast]:
             last_sent |= {(shard.id, lens.blank_comments): clock for lens in lenses}
         if agenda.needs_areas(number) or agenda.needs_invention(number):
             this.errands += costs.of_errand("map" if number == 1 else "invent")
-        unhunted += CONFIRMED_SHARE * this.findings
+        unhunted += costs.harvest.confirmed_share() * this.findings
         clock += this.seconds(concurrency)
         yield this
 

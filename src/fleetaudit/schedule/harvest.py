@@ -9,12 +9,11 @@ from fleetaudit.ledger import events as ev
 from fleetaudit.schedule.habits import Mean
 from fleetaudit.schedule.readings import Readings
 from fleetaudit.snapshot.shards import Shard
-from fleetaudit.stages.find.finder import Reading
 
 INVENTED = Lens(id="invented", question="?" * 1000)
 """Stands for a lens that a model invents."""
 YIELD_WHEN_READ_AGAIN = 0.02  # an edit changes few lines, and the rest has been reported on
-HARM = {Severity.HIGH: 3, Severity.MED: 1, Severity.LOW: 0}
+CONFIRMED_SHARE = 0.7
 TRUST = 2
 """The usual yield weighs as much as readings in which this many findings were expected."""
 
@@ -24,13 +23,11 @@ class Harvest:
 
     def __init__(self, readings: Readings) -> None:
         self._lenses, self._log = readings.catalog.lenses, readings.worklog
+        self._book = readings.book
         self._lines = {shard.id: shard.lines for shard in readings.code.shards}
         self._read: set[tuple[str, str]] = set()
         self._against_usual: defaultdict[tuple[bool, bool], Mean] = defaultdict(Mean)
         """By whether the lens is the first round's, and whether it had read the shard before."""
-        self._by_lens: defaultdict[str, Mean] = defaultdict(Mean)
-        self._by_shard: defaultdict[str, Mean] = defaultdict(Mean)
-        """The harm found at first readings, against what their lenses usually find."""
         self.readings = 0
         became = self._log.became
         self._distinct = Mean(len(set(became.values())), len(became)).or_else(1, TRUST)
@@ -55,25 +52,16 @@ class Harvest:
             total += rate * lens.expected_yield
         return total * shard.lines / 1000 * self._distinct
 
-    def best_first(self, readings: Sequence[Reading]) -> list[Reading]:
-        """By each lens's yield so far. Those that are shown the same text stay together."""
-
-        def order(reading: Reading) -> tuple[bool, float]:
-            lens = reading.lens
-            return lens.blank_comments, -lens.expected_yield * self._by_lens[lens.id].or_else(1, 1)
-
-        return sorted(readings, key=order)
+    def confirmed_share(self) -> float:
+        """Of the findings that are voted on."""
+        voted = [each.ever_confirmed for each in self._book if each.votes and not each.standing.ask]
+        return Mean(sum(voted), len(voted)).or_else(CONFIRMED_SHARE, 5 * TRUST)
 
     def _learn(self, read: ev.Read) -> None:
         if lines := self._lines.get(read.shard):
             lens = self._lenses.get(read.lens, INVENTED)
             kind = lens.axis is Axis.DOMAIN, (read.shard, read.lens) in self._read
             found = sum(claim.severity is not Severity.LOW for claim in read.claims)
-            usual = lens.expected_yield * lines / 1000
-            self._against_usual[kind].add(found, usual)
-            if not kind[1]:
-                harm = sum(HARM[claim.severity] for claim in read.claims)
-                self._by_lens[read.lens].add(harm, usual)
-                self._by_shard[read.shard].add(harm, usual)
+            self._against_usual[kind].add(found, lens.expected_yield * lines / 1000)
             self._read.add((read.shard, read.lens))
             self.readings += 1
