@@ -1,8 +1,6 @@
 """The calls of an audit to dry, by role, and then the times of the commands that call no model.
 
 python -m benchmarks.calls REPOSITORY [--thinking TOKENS] [FLAGS FOR RUN...]
-
-With BENCHMARK_COMMAND set to an earlier release's `fleetaudit`, it measures that on the same work.
 """
 
 import argparse

@@ -22,8 +22,7 @@ from tests.audit.fleet import claim_of, question_of, source_lines
 from tests.llm.dialects import Usage
 from tests.provider import BYTES_PER_TOKEN, Asked, Provider
 
-COMMAND = os.environ.get("BENCHMARK_COMMAND") or Path(sys.executable).with_name("fleetaudit")
-"""Name another checkout's command to measure that one."""
+COMMAND = Path(sys.executable).with_name("fleetaudit")
 MODEL = "claude-sonnet-5-5"
 INPUT_PRICE, OUTPUT_PRICE = 2e-6, 10e-6
 WRITE_RATE, READ_RATE = 1.25, 0.05

@@ -53,7 +53,7 @@ def load_runtimes(team_files: Mapping[str, bytes] = {}) -> list[Definition]:
 
 def _load(name: str, content: bytes, built_in: Mapping[str, Definition]) -> list[Definition]:
     try:
-        document = yaml.safe_load(content)
+        document = yaml.load(content, yaml.CSafeLoader)
     except (yaml.YAMLError, ValueError) as error:
         raise UsageError(f"{name}: not valid YAML: {error}") from None
     runtimes: list[Definition] = []

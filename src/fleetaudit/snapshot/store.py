@@ -14,6 +14,7 @@ from fleetaudit.domain.text import count, digest, one_line
 from fleetaudit.errors import UsageError
 from fleetaudit.snapshot import git, reading, selection, walk
 from fleetaudit.snapshot.languages import language_of
+from fleetaudit.snapshot.masked_texts import MaskedTexts
 from fleetaudit.snapshot.model import Skip, Snapshot, SourceFile
 
 MAX_FILES = 100_000
@@ -46,8 +47,9 @@ class SnapshotStore:
         listing = self._within_limits(root.resolve(), exclude)
         texts, unread = {}, []
         guessed: dict[str, str] = {}
+        memo = MaskedTexts(self._folder / "masked.json", self._read_blob)
         for item in listing:
-            content = item if isinstance(item, Skip) else reading.read(item, guessed)
+            content = item if isinstance(item, Skip) else memo.read(item, guessed)
             if isinstance(content, Skip):
                 unread.append(content)
             else:
@@ -57,6 +59,7 @@ class SnapshotStore:
         snapshot.fingerprint = _fingerprint(listing)
         if keep:
             self.save(snapshot)
+            memo.keep()
         return snapshot
 
     def save(self, snapshot: Snapshot) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import re2
 
@@ -19,10 +19,10 @@ class _Holds(Enum):
     ANYTHING = auto()  # a plain `key` is as often a dictionary's or a cache's
 
 
-_PATTERNS = [
-    (carrier, re.compile(carrier.after), re.compile(rf"(?:{carrier.before})\Z"))
-    for carrier in CARRIERS
-]
+@cache
+def _patterns() -> list[tuple[Carrier, re.Pattern[str], re.Pattern[str]]]:
+    return [(c, re.compile(c.after), re.compile(rf"(?:{c.before})\Z")) for c in CARRIERS]
+
 
 _NAME_END = re2.compile(
     rb"(?:p(?:ass|w|s+w|asw)|secret|token|cred|key|auth|bearer|salt|licen|pat\b)(?:\.?[\w-]){0,40}"
@@ -93,7 +93,7 @@ def by_name(text: str, lowered: str, configuration: bool) -> Iterator[Span]:
         start = first - (head.end() if head else 0)
         if not (holds := _holds(name := text[start:stop])):
             continue
-        for carrier, after, before in _PATTERNS:
+        for carrier, after, before in _patterns():
             if not (configuration or carrier.in_code) or not (found := after.match(lowered, stop)):
                 continue
             line = text[max(0, start - 120) : start].rpartition("\n")[2]

@@ -50,12 +50,12 @@ _LIKELY = {
     "pdo": _THIRD,
 }
 _RULES = [
-    (word, re.compile(word + rest), rules is _CERTAIN)
+    (word, word + rest, rules is _CERTAIN)
     for rules in (_CERTAIN, _LIKELY)
     for words, rest in rules.items()
     for word in words.split()
 ]
-_RULES.append((r"@tcp\(", re.compile(r":([^\s:\"'`]{4,100})@tcp\("), False))  # Go's addresses
+_RULES.append((r"@tcp\(", r":([^\s:\"'`]{4,100})@tcp\(", False))  # Go's addresses
 _OPENINGS = re2.Set.SearchSet()  # one pass tells which rules can match at all
 for _word, *_ in _RULES:
     _OPENINGS.Add(_word)
@@ -65,7 +65,7 @@ _OPENINGS.Compile()
 def by_statement(text: str, lowered: str) -> Iterator[Span]:
     for number in _OPENINGS.Match(lowered.encode("ascii", "replace")) or ():
         _, pattern, certain = _RULES[number]
-        for found in pattern.finditer(lowered):
+        for found in re.finditer(pattern, lowered):  # compiled only if it is ever needed
             start, end = found.span(found.lastindex or 0)
             value = text[start:end]
             is_likely = certain or is_password(value, False) or is_random(value)
