@@ -32,6 +32,7 @@ FOUND_BY = {
     "idea-1": 1,
 }
 FIRST_READS_THAT_LOOK, LATER_READS_THAT_LOOK = 0.5, 0.1
+VOTES_THAT_LOOK, TESTS_THAT_MISS = 0.3, 0.3
 REFUTED, HARMLESS = 0.1, 0.1
 DESCRIPTION_TOKENS, REASON_TOKENS, PROGRAM_TOKENS, LENS_TOKENS = 90, 110, 160, 260
 PASS_TOKENS = 50
@@ -93,13 +94,19 @@ class Fleet:
 
     def vote(self, asked: Asked) -> Json | Tools:
         question, title = question_of(asked), claim_of(asked)["title"]
-        fate = Random(title).random()
-        objects = fate < REFUTED or (question == "impact" and fate < REFUTED + HARMLESS)
-        return self._judge(asked, Random(question + title), objects)
+        reply = self._judge(asked, Random(question + title), False, VOTES_THAT_LOOK)
+        if isinstance(reply, Tools):
+            return reply
+        riders = re.findall(r'(?m)^(F-\w+): {"title": "(.*?)"', asked.task)
+        others = [reply | _fate(question, title) | {"id": id} for id, title in riders]
+        # No scripted test shows a bug, so each stands for one that has to be written twice.
+        misses = "in `test`" in asked.task and Random(f"test {title}").random() < TESTS_THAT_MISS
+        test = f'"{prose(PROGRAM_TOKENS)}"' if misses else ""
+        return reply | _fate(question, title) | {"test": test, "others": others}
 
     def hunt(self, asked: Asked) -> Json | Tools:
         fixed = "The line that was cited" in asked.task
-        reply = self._judge(asked, Random(claim_of(asked)["title"]), fixed)
+        reply = self._judge(asked, Random(claim_of(asked)["title"]), fixed, 1)
         return reply if isinstance(reply, Tools) else reply | {"extent": "whole"}
 
     def name_areas(self, asked: Asked) -> Json:
@@ -141,17 +148,13 @@ class Fleet:
             "pattern": _names(text)[0] if chance.random() < 0.65 else "",
         }
 
-    def _judge(self, asked: Asked, chance: Random, objects: bool) -> Json | Tools:
+    def _judge(self, asked: Asked, chance: Random, objects: bool, looks: float) -> Json | Tools:
         claim = claim_of(asked)
         in_file = [line for line in source_lines(asked) if line[0] == claim["file"]]
         near = sorted(in_file, key=lambda line: abs(line[1] - claim["line"]))[:8]
-        if near and not asked.tool_results:
-            if "Use run_reproduction" in asked.task and "# Question" in asked.task:
-                second = ("run_reproduction", {"program": f'"{prose(PROGRAM_TOKENS)}"'})
-            elif chance.random() < 0.5:
-                second = self._read(near[0], chance)
-            else:
-                second = _grep(near[-1], chance)
+        if chance.random() < looks and near and not asked.tool_results:
+            reads = chance.random() < 0.5
+            second = self._read(near[0], chance) if reads else _grep(near[-1], chance)
             return Tools(_grep(near[0], chance), second)
         seen = Asked("", {}, {}, user_texts=["\n".join(asked.tool_results)])
         elsewhere = [line for line in source_lines(seen) if line[0] and may_be_buggy(line[2])]
@@ -167,6 +170,12 @@ class Fleet:
         beside = self.neighbours[posixpath.dirname(lead[0])] or self.tests
         [files] = chance.choices([["README.md"], self.tests, beside], [1, 1, 2])
         return "read", {"path": chance.choice(files), "start": 1, "end": chance.randint(60, 200)}
+
+
+def _fate(question: str, title: str) -> Json:
+    fate = Random(title).random()
+    objects = fate < REFUTED or (question == "impact" and fate < REFUTED + HARMLESS)
+    return {"verdict": "refuted" if objects else "stands"}
 
 
 def _grep(lead: Line, chance: Random) -> Call:

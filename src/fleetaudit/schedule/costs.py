@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from statistics import fmean
 
-from fleetaudit.config.lenses import Axis, Lens, Occasion
+from fleetaudit.config.lenses import Axis, Lens, Occasion, Question
 from fleetaudit.domain.terms import Subject
 from fleetaudit.llm.effort import effort_for
 from fleetaudit.llm.models import Model, Tokens
@@ -23,13 +23,12 @@ TOOLS_AND_SCHEMA_TOKENS = 450
 KNOWN_LIST_TOKENS, HUNT_TOKENS = 400, 200
 SHARD_SLACK = 1.09  # a shard's size errs on the high side, so that it fits
 FINDER_OUTPUT_TOKENS, PASS_TOKENS, CLAIM_TOKENS = 30, 60, 220
-OPENING_QUESTIONS = 2
 LINES_PER_FINDING = 40
 # What is assumed until the ledger knows better, and how many observations each guess is worth.
 TOOL_TURNS = {FIRST_READING: 0.5, "find": 0.1}
 TOOL_RESULT_TOKENS = {FIRST_READING: 4000, "find": 1500}
 VOTE_TURNS, VOTE_FRESH_TOKENS, VOTE_ANSWER_TOKENS = 2, 3000, 400
-CLOSING_SHARE = 0.85
+WEIGHED_SHARE, CLOSING_SHARE = 0.92, 0.75
 ERRANDS = {
     "map": Use(1, 3000, answer=1500),
     "invent": Use(1, 5000, answer=600),
@@ -53,6 +52,10 @@ class Estimate(Sums):
     """If the calls were made one after another."""
 
 
+def _usual_share(number: int, question: Question) -> float:
+    return 1 if not number else WEIGHED_SHARE if question.judges_harm else CLOSING_SHARE
+
+
 class Costs:
     def __init__(self, fleet: Fleet, readings: Readings, habits: Habits, harvest: Harvest) -> None:
         self.fleet, self.habits, self.harvest = fleet, habits, harvest
@@ -65,9 +68,13 @@ class Costs:
         self._first_lenses = [e for e in readings.catalog.lenses.values() if e.axis is Axis.DOMAIN]
         self._seats = readings.seats
         self._briefs: dict[str, int] = {}
-        asked = [len(f.standing.votes) for f in readings.book if not f.standing.ask]
-        closed = [votes > OPENING_QUESTIONS for votes in asked if votes]
-        self._closing_share = Mean(sum(closed), len(closed)).or_else(CLOSING_SHARE, TRUST)
+        voted = [f.counted for f in readings.book if f.counted and not f.standing.ask]
+        asked = Counter(vote.question for votes in voted for vote in votes)
+        self._shares = {
+            q.id: Mean(asked[q.id], len(voted)).or_else(_usual_share(n, q), TRUST)
+            for n, q in enumerate(self._questions)
+        }
+        """Of the findings, those that get as far as each question."""
 
     def of_reading(
         self, shard: Shard, lenses: Sequence[Lens], warm: Collection[bool] = ()
@@ -95,12 +102,13 @@ class Costs:
 
     def of_votes(self, findings: float, already_cast: Collection[str] = ()) -> Estimate:
         total = Estimate()
+        reached = min((self._shares.get(each, 1) for each in already_cast), default=1)
         for number, question in enumerate(self._questions):
             if question.id not in already_cast:
                 model = self.fleet.roster.verifier(number)
-                is_due = number < OPENING_QUESTIONS or len(already_cast) >= OPENING_QUESTIONS
+                votes = findings * min(1, self._shares[question.id] / reached)
                 vote = self._priced(model, "vote", self._vote(model))
-                total += vote * (findings if is_due else findings * self._closing_share)
+                total += vote * (votes * self.habits.conversations_per_vote())
         return total
 
     def of_recheck(self) -> Estimate:

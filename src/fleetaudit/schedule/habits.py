@@ -16,6 +16,7 @@ PROMPT_BYTES_PER_TOKEN = 4.15  # a prompt is measured as JSON, with its escapes
 USUAL_THINKING = {Effort.LOW: 300, Effort.MEDIUM: 1000, Effort.HIGH: 2000}
 DEEPEST_THINKING = 5000
 USUAL_SECONDS = 20
+USUAL_CONVERSATIONS_PER_VOTE = 0.85
 CALLS_THAT_SHOW_A_CACHE = 20
 FIRST_READING = "find first"
 COUNTS = ("input_tokens", "cached_tokens", "written_tokens", "output_tokens", "thinking_tokens")
@@ -27,6 +28,11 @@ SELECT body ->> 'model' AS model, body ->> 'role' AS role, body ->> 'effort' AS 
 FROM (SELECT body FROM events WHERE seq IN (
     SELECT seq FROM events WHERE kind = 'Called' ORDER BY seq DESC LIMIT {LATEST_CALLS}))
 WHERE (body ->> 'error') = '' AND (body ->> 'prompt_bytes')::BIGINT > 0 GROUP BY ALL
+"""
+VOTES = f"""
+SELECT count(*) AS votes FROM events WHERE kind IN ('Voted', 'RulingVoted') AND seq > (
+    SELECT min(seq) FROM (
+        SELECT seq FROM events WHERE kind = 'Called' ORDER BY seq DESC LIMIT {LATEST_CALLS}))
 """
 
 
@@ -71,10 +77,17 @@ class Habits:
         self._means: defaultdict[tuple[str, ...], Mean] = defaultdict(Mean)
         for row in ledger.query(TOTALS):
             self._learn(row)
+        self._votes: int = ledger.query(VOTES)[0]["votes"] if self._uses else 0
 
     def apply(self, entry: ev.Entry) -> None:
         if isinstance(entry.event, ev.Called) and not entry.event.error:
             self._learn(vars(entry.event) | {"calls": 1})
+        self._votes += isinstance(entry.event, ev.Voted | ev.RulingVoted)
+
+    def conversations_per_vote(self) -> float:
+        """Fewer than one, since related findings are judged together."""
+        begun = sum(use.calls for key, use in self._uses.items() if key[1:] == ("vote", True))
+        return min(1, Mean(begun, self._votes).or_else(USUAL_CONVERSATIONS_PER_VOTE, 10))
 
     def knows(self, model: Model) -> bool:
         return self._means["seconds", model.name].weight > 0

@@ -212,16 +212,13 @@ def _already_reported(book: FindingBook, unsorted: Sequence[Claim], pieces: Sequ
         return not any(p.path == at.file and p.start <= at.line <= p.end for p in pieces)
 
     paths = dict.fromkeys(piece.path for piece in pieces)
-    known = [
-        finding
-        for path in paths
-        for finding in book.in_file(path)
-        if finding.standing.settled is not Status.FIXED and not finding.refuted_by_doubt
-    ]
+    known = [finding for path in paths for finding in book.in_file(path) if _is_known(finding)]
     if len(known) > MOST_KNOWN:
         known = sorted(known, key=lambda each: (is_not_shown(each), each.rank()))[:MOST_KNOWN]
     reports = [(each.place.file, each.place.line, each.claim.title) for each in known]
-    reports += [(each.file, each.line, each.title) for each in unsorted if each.file in paths]
+    other_ends = (report.claim for each in book for report in each.other_reports if _is_known(each))
+    claims = [each for each in (*other_ends, *unsorted) if each.file in paths]
+    reports += [(each.file, each.line, each.title) for each in claims[-MOST_KNOWN:]]
     rows = [f"{spelled(file)}:{line} {one_line(title, 160)}" for file, line, title in reports]
     heading = (
         "# Already reported\n"
@@ -229,6 +226,10 @@ def _already_reported(book: FindingBook, unsorted: Sequence[Claim], pieces: Sequ
         "say so. The code around them may well hold other defects."
     )
     return "\n- ".join([heading, *rows]) if rows else ""
+
+
+def _is_known(finding: Finding) -> bool:
+    return finding.standing.settled is not Status.FIXED and not finding.refuted_by_doubt
 
 
 def _callers(code: Codebase, reading: Reading) -> list[Piece]:
