@@ -43,7 +43,7 @@ async def audit_round(run: Run, number: int) -> RoundFinished:
 
 async def _shard(run: Run, pacer: Pacer, batch: Batch) -> list[object]:
     """Each shard goes its own way, so its votes start while others are still being read."""
-    rows = sittings(run.costs.harvest.best_first(batch.readings), run.agenda.readings.seats)
+    rows = sittings(batch.readings, run.agenda.readings.seats)
     reported = await pacer.readings(rows, partial(find_in_turn, run, batch))
     found, last = Output(list[str]()), list[object](reported)
     if batch.unsorted or any(each.value for each in reported):
