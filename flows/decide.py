@@ -15,7 +15,6 @@ from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.orchestration import form
 from fleetaudit.orchestration.artifacts import publish
 from fleetaudit.orchestration.flow_context import fail_on_usage_error, form_target
-from fleetaudit.orchestration.ledger_owner import claim_ledger
 from fleetaudit.orchestration.naming import name_for, run_name
 
 
@@ -49,7 +48,6 @@ async def settle(
         raise UsageError(f"Choose one of {', '.join(Dismissal)} in the field `why`.")
     workspace = Workspace.find(await form_target(), subject)
     await name_for(workspace.checkout, f"{action} {', '.join(ids)}")
-    await claim_ledger(workspace)
     settled = await asyncio.to_thread(decisions.decide, workspace, ids, action, why, by, note)
     await publish(workspace, load_summary(workspace))
     return Completed(message=" ".join(f"{each.id} is {each.status}." for each in settled))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
@@ -20,8 +21,9 @@ from fleetaudit.errors import UsageError
 from fleetaudit.ledger import figures, projects
 from fleetaudit.ledger.figures import Usage
 from fleetaudit.ledger.findings import FindingBook
-from fleetaudit.ledger.store import Ledger, LedgerError
-from fleetaudit.ledger.workspace import Workspace
+from fleetaudit.ledger.sharing import Sharing
+from fleetaudit.ledger.store import FILE_NAME, Ledger, LedgerError
+from fleetaudit.ledger.workspace import Workspace, pull_all
 from fleetaudit.snapshot.project import Project, project_at
 
 SUBJECTS = (Subject.CODE, Subject.DOCS)
@@ -83,10 +85,14 @@ class Expected:
 
     @classmethod
     def at(cls, target: str) -> "Expected":
+        home = Home.find()
         try:
-            project = Workspace.find(target).checkout.project
+            project = Workspace.find(target, alone=True).checkout.project
         except UsageError:  # this machine has no copy of it
             project = project_at(target)
+        if (sharing := Sharing.of(home)) and project.slug not in sharing.slugs():
+            with suppress(UsageError):  # the store may know it by an earlier name
+                project = Workspace.find(target).checkout.project
         return cls(project.slug, project.name)
 
     def explaining(self, news: ProjectNews) -> ProjectNews:
@@ -138,6 +144,7 @@ def remember_served(home: Home, served: Iterable[Project]) -> None:
 
 def digest_of(home: Home, since: datetime, expected: Sequence[Expected] = ()) -> Digest:
     """If none is `expected`, those that were last served ought to have run, or else all."""
+    pull_all(home)
     due = {each.slug: each for each in expected or _served(home)}
     names = _names(home) | {slug: each.name for slug, each in due.items()}
     if not names:
@@ -169,12 +176,12 @@ def _served(home: Home) -> list[Expected]:
 def _names(home: Home) -> dict[str, str]:
     """By slug. A folder that the first release left has only that."""
     names = {each.name: each.name.rpartition("-")[0] for each in home.project("").glob("*/")}
-    known = projects._known(home).items()
-    return names | {folder.name: one_line(Path(each.key).name) for folder, each in known}
+    known = projects.known_in(home).items()
+    return names | {slug: one_line(Path(each.key).name) for slug, each in known}
 
 
 def _news_of(folder: Path, name: str, subject: Subject, since: datetime) -> ProjectNews:
-    ledger = Ledger(folder / subject.folder / "ledger.duckdb")
+    ledger = Ledger(folder / subject.folder / FILE_NAME)
     never = ProjectNews(
         folder.name, name, Health.DID_NOT_RUN, "It has never been audited.", subject
     )

@@ -23,6 +23,7 @@ from fleetaudit.errors import UsageError
 
 USER = "fleetaudit"
 START_SECONDS = 180
+LEASE_STORAGES = "prefect.server.concurrency.lease_storage"
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
@@ -91,6 +92,8 @@ def lasting_server(home: Home, port: int) -> Iterator[Server]:
             f"`fleetaudit serve` is already running for {home.data}. Stop that one first."
         ) from None
     settings = PRUNED | {
+        # In memory, the default, a slot that is held when the server dies is never freed.
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": f"{LEASE_STORAGES}.filesystem",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
         "PREFECT_SERVER_UI_API_URL": "/api",  # or the UI sends the password to port 4200
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",

@@ -1,0 +1,86 @@
+"""Every project's news, as `fleetaudit digest` gives it."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+from typer.testing import CliRunner
+
+from fleetaudit.app.digest import digest_of, remember_served
+from fleetaudit.app.news import Period
+from fleetaudit.cli.main import app
+from fleetaudit.domain.patches import Patch, PatchState
+from fleetaudit.errors import UsageError
+from fleetaudit.reports.digest import as_markdown, as_text, headline
+from fleetaudit.snapshot.project import project_at
+from tests.audit.fleet import REFUTED, Bug
+from tests.deploy import rig
+from tests.provider import Refuse
+
+
+def digest(*words):
+    return CliRunner().invoke(app, ["digest", *words], catch_exceptions=False).stdout
+
+
+@pytest.fixture
+def shop(repository, fleet):
+    fleet.bugs = [rig.SKIPS, Bug("round(paid", "Cents [go](http://x.example) @all", severity="MED")]
+    repository.write({"src/cart.py": rig.CART})
+    repository.commit()
+    return repository
+
+
+def test_it_has_the_news_of_all_runs_in_the_period_and_whatever_failed(shop, fleet, own_home):
+    cost = shop.audit(max_rounds=1).usage.total.cost
+    depot = rig.shop(shop.root.with_name("depot"), shop.provider)
+    fleet.before = lambda asked: Refuse() if asked.schema == "FinderAnswer" else None
+    cost += depot.audit(max_rounds=1).usage.total.cost
+    told = json.loads(digest("--json"))
+    assert told["headline"] == "2 new, 1 HIGH, 1 failed"
+    assert [(p["project"], p["audit"]) for p in told["projects"]] == [
+        ("depot", "failed"),
+        ("shop", "stopped"),
+    ]
+    assert [bug["severity"] for bug in told["new"]] == ["HIGH", "MED"]
+    assert told["cost"] == pytest.approx(cost)
+    assert "declined to answer" in digest()
+    page = as_markdown(digest_of(own_home, datetime.fromisoformat(told["since"])))
+    assert "`[go](http://x.example)` `@all`" in page
+
+    evening = datetime.now(UTC)
+    fleet.before, fleet.hunter = lambda asked: None, lambda asked: REFUTED | {"extent": "none"}
+    shop.edit("src/cart.py", "prices[1:]", "prices")
+    shop.audit(max_rounds=1)
+    later = digest_of(own_home, evening)
+    assert headline(later) == "1 fixed, 1 did not run"
+    assert "depot did not run: Its last audit was on" in as_text(later)
+    assert 0 < later.usage.cost < cost
+
+    shop.edit("src/cart.py", "sum(prices)", "sum(prices[1:])")
+    shop.audit(max_rounds=1)
+    remember_served(own_home, [shop.request().workspace.checkout.project])
+    assert headline(digest_of(own_home, evening)) == "1 reopened, 1 HIGH"
+
+
+def test_a_patch_for_a_family_counts_once_and_only_while_it_is_news(shop):
+    bugs = shop.audit(max_rounds=1).open_bugs
+    patch = Patch(state=PatchState.PROVEN, findings=tuple(bug.id for bug in bugs))
+    for bug in bugs:
+        bug.patches[patch.id] = patch
+        bug.here = bug.here._replace(standing=bug.standing.model_copy(update={"patch": patch.id}))
+    now = datetime.now(UTC)
+    assert Period(now, frozenset()).tidings(bugs, "main").headline == "1 patch"
+    assert not Period(now, frozenset([patch.id])).tidings(bugs, "main").headline
+
+
+def test_a_project_that_never_ran_or_cannot_be_read_is_not_a_quiet_one(own_home):
+    with pytest.raises(UsageError, match="No project has been audited yet"):
+        digest()
+    with pytest.raises(UsageError, match="--since: write a duration"):
+        digest("--since", "lately")
+    shop, depot = (project_at(f"git@host:acme/{name}.git") for name in ("shop", "depot"))
+    remember_served(own_home, [shop, depot])
+    (own_home.folder(own_home.project(depot.slug)) / "ledger.duckdb").write_text("damaged")
+    said = digest()
+    assert ": 1 failed, 1 did not run." in said
+    assert "shop did not run: It has never been audited." in said
