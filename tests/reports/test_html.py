@@ -1,17 +1,21 @@
 """The report as a reader meets it, in Chromium."""
 
 import dataclasses
+import re
 import shutil
+import subprocess
 import unicodedata
+from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from fleetaudit.app.summary import load_summary
 from fleetaudit.domain.facts import Basis, Citation, Decision, FixCheck
+from fleetaudit.domain.patches import Evidence, Rejected
 from fleetaudit.ledger import events as ev
-from fleetaudit.reports.html import as_html, highlight
-from tests.ledger.story import PROGRAM, SHOWN, Story, shard, vote
+from fleetaudit.reports.html import as_html
+from tests.ledger.story import PRICES, PROGRAM, SHOWN, Story, shard, vote
 
 MARKUP = "\"'></noscript></script><img src=x onerror=alert(1)><u>{{7*7}}&amp;결제"
 PHONE = {"width": 360, "height": 740}
@@ -84,7 +88,10 @@ def test_it_opens_with_the_verdict_and_ends_with_the_accounts(visit, summary):
         true_claims=23,
     )
     page = visit(dataclasses.replace(summary, interviews=[interview]))
-    assert cells(page, "h1, .lead") == ["Dry, with 3 open bugs, 1 disputed", "Every shard is dry"]
+    assert cells(page, "h1, .lead") == [
+        "The audit finished, with 3 open bugs, 1 disputed. It left no code unread.",
+        "Dry: every shard is dry.",
+    ]
     assert page.locator("#curve .value").all_text_contents() == ["2", "0", "1"]
     heights = [dot.bounding_box()["y"] for dot in page.locator("#curve circle").all()]
     assert heights[0] < heights[2] < heights[1]
@@ -130,11 +137,103 @@ def test_filters_and_search(visit, summary):
         "CALLERS first": ["F-cc01"],
         '"expected": observe(value)': ["F-aa01"],
         "f-aa02": ["F-aa02"],
+        '"callers check first"': ["F-cc01"],
+        '"callers first"': [],
+        "history": [],
+        "votes": [],
+        "reported": [],
+        "fleetaudit": [],
         "nowhere (": [],
     }.items():
         page.fill("[name=words]", words)
         assert listed(page) == found
     expect(page.locator("#no-match")).to_be_visible()
+
+
+@pytest.fixture(scope="module")
+def team(tmp_path_factory):
+    """Forty bugs in a repository with folders, owners and a remote."""
+    root = tmp_path_factory.mktemp("team") / "shop"
+    root.mkdir()
+    (root / "CODEOWNERS").write_text("/api/ @shop/api\n")
+    (root / "prices.py").write_text(PRICES)
+    for words in (
+        "init -qb main",
+        "remote add origin https://ann:t0ken@github.com/Shop/shop.git",
+        "add .",
+        "-c user.name=A -c user.email=a@b commit -qm One",
+    ):
+        subprocess.run(["git", *words.split()], cwd=root, check=True)
+    story = Story(root, root.parent / "home")
+    story.start()
+    story.find("F-new", severity="MED", votes=[vote("impact", harm="critical", reach="many")])
+    story.patch("F-new")
+    story.ago = timedelta(days=2)
+    story.find("F-done", votes=[vote(reproduction=SHOWN)])
+    story.status("F-done", "fixed")
+    for number in range(38):
+        folder = ["api/v1", "web/[id]", "web/api"][number % 3]
+        story.find(f"F-{number:02}", file=f"{folder}/a{number}.py")
+    story.finish()
+    return load_summary(story.workspace)
+
+
+def test_the_filters_are_those_of_the_command(visit, team):
+    page = visit(team)
+    for fragment, number in {
+        "folder=api": 13,
+        "path=api": 25,
+        "path=/api/": 13,
+        "path=web/[id]": 13,
+        "path=web/**/a[12].py": 2,
+        "path=a1?.py&owner=@SHOP/api": 3,
+        "owner=none": 27,
+        "owner=@gone": 0,
+        "new=yes": 1,
+        "patched=yes&severity=MED": 1,
+    }.items():
+        page.goto(f"{page.url.partition('#')[0]}#{fragment}")
+        expect(page.locator("output")).to_have_text(f"{number} of 40")
+
+
+def test_the_address_keeps_the_filters_and_open_rows_through_back_and_reload(visit, team):
+    page = visit(team)
+    page.select_option("[name=folder]", "api")
+    page.locator("[name=words]").press_sequentially("a3.py")
+    page.click("#F-03 .title")
+    expect(page).to_have_url(re.compile("#words=a3.py&folder=api&open=F-03$"))
+    page.click("nav >> text=Coverage")
+    page.goto("about:blank")
+    page.go_back()
+    page.reload()
+    assert listed(page) == ["F-03"]
+    expect(page.locator("#F-03 .history")).to_be_visible()
+    page.go_back()
+    page.go_back()
+    expect(page.locator("[name=words]")).to_have_value("")
+    expect(page.locator("output")).to_have_text("13 of 40")
+    page.go_back()
+    expect(page.locator("[name=folder]")).to_have_value("")
+    page.click("#F-00 .title")
+    expect(page).to_have_url(re.compile("#F-00$"))
+
+
+def test_printing_gives_every_row_that_matches(visit, team):
+    page = visit(team, "#severity=HIGH")
+    assert len(listed(page)) == 25
+    page.emulate_media(media="print")
+    assert len(listed(page)) == 39
+    assert cells(page, ".tally") == ["39 of 40 severity: HIGH"]
+
+
+def test_a_row_explains_its_rank_and_links_to_its_source(visit, team):
+    page = visit(team, "#open=F-new,F-done")
+    assert "critical harm to many users" in page.inner_text("#F-new")
+    link = page.get_attribute("#F-new .source", "href")
+    assert re.fullmatch(r"https://github.com/Shop/shop/blob/\w{40}/prices.py#L3", link)
+    assert "t0ken" not in page.content()
+    assert cells(page, "#F-new .removed") == ["- return total / len(prices)"]
+    assert "Reproduction before the fix" in cells(page, "#F-done h4")
 
 
 def test_a_link_opens_its_finding_whatever_hides_it(visit, summary):
@@ -188,6 +287,9 @@ def test_text_stays_text_everywhere_and_fits_a_phone(visit, story):
     said = {"title": text, "description": text, "evidence": text, "lens": text, "author": text}
     for id, status in {"F-1": "confirmed", "F-2": "disputed", "F-3": "fixed"}.items():
         story.find(id, status, votes, text, file=path, family="F-1", **said)
+    checked = Evidence(step="suite", result="held", detail=text)
+    patch = dict.fromkeys(["title", "summary", "diff", "reason"], text)
+    story.patch("F-1", evidence=[checked], rejected=[Rejected(diff=text, by=checked)], **patch)
     check = FixCheck(status="fixed", reason=text, basis=Basis(snapshot="s", symbol_digest="d1"))
     decision = Decision(action="confirm", by=text, note=text, symbol_digest="d1")
     story.add(
@@ -236,7 +338,11 @@ def test_coverage_tells_read_from_unread(visit, story):
     shards = [raced, shard("pay", "unread", lenses_left=["race", "i18n"])]
     story.finish("stopped", reason="out of money", shards=shards, skips=[("a.min.js", "minified")])
     page = visit(load_summary(story.workspace))
-    assert cells(page, "h1, .lead") == ["Not dry, with 0 open bugs", "Stopped: out of money"]
+    assert cells(page, "h1, .lead") == [
+        "The audit stopped early, with 0 open bugs. "
+        "It left out 100 of 200 lines and 1 skipped path (minified).",
+        "Not dry (stopped): out of money.",
+    ]
     assert [cell.get_attribute("title") for cell in page.locator(".grid .cell").all()] == [
         "domain: read 2 of 2 shards",
         "race: read 1 of 2 shards",
@@ -275,10 +381,10 @@ def test_a_killed_run_does_not_look_clean(story):
 def test_without_its_snapshot_a_finding_shows_the_quoted_code(summary):
     page = as_html(dataclasses.replace(summary, snapshot=None))
     assert page.count("The code as it was quoted") == 6
-    assert '<i class="k">return</i> total' in page
+    assert "return total / len(prices)" in page
 
 
-def test_colours_are_right_when_the_excerpt_starts_inside_a_docstring(story):
+def test_colours_are_right_when_the_excerpt_starts_inside_a_docstring(visit, story):
     docstring = '    """The mean.\n\n    One.\n    Two.\n    Three.\n    """\n'
     code = f"def mean(prices):\n{docstring}    return total / len(prices)\n"
     (story.root / "prices.py").write_text(code)
@@ -286,8 +392,6 @@ def test_colours_are_right_when_the_excerpt_starts_inside_a_docstring(story):
     story.start()
     story.find("F-1", line=8)
     story.finish()
-    summary = load_summary(story.workspace)
-    lines = dict(highlight.excerpt(summary, summary.findings[0]))
-    assert list(lines) == [4, 5, 6, 7, 8]
-    assert lines[4] == '<i class="s">    One.</i>'
-    assert lines[8].startswith('    <i class="k">return</i>')
+    page = visit(load_summary(story.workspace), "#F-1")
+    assert cells(page, "[data-line='4'] .s") == ["One."]
+    assert cells(page, ".code .k") == ["return"]

@@ -16,6 +16,7 @@ from fleetaudit.ledger import events as ev
 from fleetaudit.ledger import figures
 from fleetaudit.ledger.figures import LensYield, Round, Spending
 from fleetaudit.ledger.workspace import Workspace
+from fleetaudit.snapshot.hosting import Hosting
 from fleetaudit.snapshot.model import Snapshot
 from fleetaudit.snapshot.owners import Owners
 
@@ -69,6 +70,7 @@ class Summary:
     elsewhere: str = ""
     """The project's folder, if it is not the current one."""
     owners: Owners = field(default_factory=Owners, compare=False)
+    hosting: Hosting | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -111,16 +113,17 @@ class Summary:
         )
 
     @property
+    def why(self) -> str:
+        """The run's reason, unless the state is not that run's."""
+        was_dry = self.outcome is Outcome.DRY or self.state.startswith("Dry")
+        if was_dry and not self.is_dry and not self.is_partial:
+            return ""
+        return one_line(self.reason, 400).removesuffix(".")
+
+    @property
     def verdict(self) -> str:
         """Dry or not and why, with the count of open bugs and the labels."""
-        why = one_line(self.reason, 400).removesuffix(".")
-        if (
-            not self.is_dry
-            and (self.outcome is Outcome.DRY or self.state.startswith("Dry"))
-            and not self.is_partial
-        ):
-            why = ""
-        state = f"{self.state}: {why}." if why else f"{self.state}."
+        state = f"{self.state}: {self.why}." if self.why else f"{self.state}."
         return " ".join(filter(None, [self.not_read, state, f"{self.tally}.", *self.labels]))
 
     @property
@@ -232,6 +235,13 @@ class Summary:
         """Numbered lines around a finding. Empty if the snapshot is gone or lacks its code."""
         return excerpt(self.snapshot, finding, context)
 
+    def link(self, finding: Finding) -> str | None:
+        """To its line on the repository's host."""
+        place = finding.place
+        return (
+            self.hosting.link(place.file, place.line) if self.hosting and not place.gone else None
+        )
+
     def exit_status(self, fail_on: Severity, new_only: bool) -> int:
         if not self.finished or self.outcome is Outcome.INCOMPLETE:
             return 3
@@ -307,6 +317,7 @@ def load_summary(workspace: Workspace, here: FindingsHere | None = None) -> Summ
         command=workspace.command,
         elsewhere="" if checkout.root == Path.cwd() else workspace.target,
         owners=Owners.read(checkout),
+        hosting=Hosting(checkout, workspace.target),
     )
 
 
