@@ -140,7 +140,7 @@ class Fleet:
         return {
             "lens": lens,
             "severity": chance.choices(["HIGH", "MED", "LOW"], shares)[0],
-            "title": f"Defect {mark:08x} loses a value that its callers go on to rely on",
+            "title": " ".join(chance.randbytes(3).hex() for _ in range(9)),
             "file": path,
             "line": number,
             "description": prose(DESCRIPTION_TOKENS),

@@ -28,7 +28,7 @@ retire_when: >-
   CI runs the tests under several locales, with non-ASCII and right-to-left data.
 triggers:
   patterns:
-    - '\b(locale|langu?age)s?\b[.(\[]|_locale|(?-i:[a-z]Locale)|locale_?[a-z]|\bIntl\.|CultureInfo|\bsetlocale|accept.language|\bngettext|pluralize|\.plural\(|\brtl\b|\bbidi|collat(e|or|ion)'
+    - '\b(locale|language)s?(\.\w|[(\[])|_locale|(?-i:[a-z]Locale)|locale_?[a-z]|\bIntl\.|CultureInfo|\bsetlocale|accept.language|\bngettext|pluralize|\.plural\(|\brtl\b|\bbidi|collat(e\b|or|ion)'
     - 'unicode|\butf_?-?(16|32)|\butf8\.|latin.?1|iso.?8859|\bcp125|charset|code_?point|grapheme|surrogate|\brune\b|\bwchar|wcwidth|\bmbs?(towc|len|rtowc)|\bidna\b|punycode|slugify|translit|unidecode|\bNFK?[CD]\b'
     - '\.(en|de)code\((\)|["'']|errors)|\.getBytes\(|\bnew String\(|Text(En|De)coder|from_utf8|\.as_bytes\(|\.char_indices\(|charCodeAt|byteLength|\b[ab]to[ab]\(|\.(read|write)_text\(\)|\bmb_\w+\('
     - '\.(casefold|title|capitali[sz]e|swapcase|is(alpha|alnum|digit|numeric|upper|lower))\(|\b(is(alpha|alnum|digit|space|print)|to(upper|lower))\([a-z*(]|\[\^?(a-z|A-Z)'
