@@ -1,6 +1,6 @@
 """Opens the sandbox for a project, and runs a finding's stored reproduction in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,14 +21,17 @@ from fleetaudit.snapshot.selection import user_globs
 
 @contextmanager
 def open_reproducer(
-    workspace: Workspace, settings: Settings, snapshot: Snapshot | None = None
+    workspace: Workspace,
+    settings: Settings,
+    snapshot: Snapshot | None = None,
+    instead: Mapping[str, bytes | None] | None = None,
 ) -> Iterator[Reproducer]:
     """`settings` are the user's own. With no snapshot, it is for the code as it is now."""
     root = workspace.checkout.root
     snapshot = snapshot or workspace.snapshots.take(
         root, settings.include, settings.exclude, keep=False
     )
-    source = Source(root, snapshot, user_globs(settings.exclude).match_file)
+    source = Source(root, snapshot, user_globs(settings.exclude).match_file, instead or {})
     provisions = Provisions(settings.setup, settings.services, settings.test_env)
     with TemporaryDirectory(prefix="fleetaudit-") as scratch:
         builds = workspace.home.data / "builds"

@@ -24,10 +24,12 @@ class Repository:
         self.root = root
 
     @cached_property
-    def _place(self) -> tuple[bool, str]:
-        said = git.ask(self.root, "rev-parse", "--is-inside-work-tree", "--show-prefix")
-        inside, _, prefix = said.partition("\n")
-        return inside == "true", prefix
+    def prefix(self) -> str:
+        return git.ask(self.root, "rev-parse", "--show-prefix")
+
+    @cached_property
+    def _exists(self) -> bool:
+        return git.ask(self.root, "rev-parse", "--is-inside-work-tree") == "true"
 
     def name(self, path: str) -> str:
         """The file's own name, where a snapshot spells bytes that are not UTF-8 as escapes."""
@@ -37,7 +39,7 @@ class Repository:
 
     def name_from_top(self, path: str) -> str:
         """`git apply` goes by this wherever it is run, and skips any other name in silence."""
-        return self._place[1] + self.name(path)
+        return self.prefix + self.name(path)
 
     def read(self, path: str) -> bytes | None:
         """From the working tree."""
@@ -62,7 +64,7 @@ class Repository:
 
     def stored(self, path: str, data: bytes) -> Blob:
         """After autocrlf and the attributes eol, ident and working-tree-encoding."""
-        if not self._place[0]:
+        if not self._exists:
             return Blob(sha1(b"blob %d\0%b" % (len(data), data)).hexdigest(), data)
         with TemporaryDirectory(prefix="fleetaudit-") as objects:
             aside = {"GIT_OBJECT_DIRECTORY": objects}

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +33,7 @@ class Source(NamedTuple):
     live_root: Path
     snapshot: Snapshot
     is_private: Callable[[str], bool] = lambda path: False  # the user's own settings exclude it
+    instead: Mapping[str, bytes | None] = {}  # bytes in place of the live files'; None for no file
 
 
 class WorkTree:
@@ -42,7 +43,7 @@ class WorkTree:
     """
 
     def __init__(self, source: Source, folder: Path, key: bytes, state: Collection[Path]) -> None:
-        live_root, snapshot, self._is_private = source
+        live_root, snapshot, self._is_private, self._instead = source
         self.live_root, self.folder, self._snapshot = live_root, folder, snapshot
         self.digests: dict[str, str] = {}
         self._secretive: dict[str, tuple[str, list[tuple[int, int]]]] = {}
@@ -55,6 +56,9 @@ class WorkTree:
                 with suppress(OSError):
                     if _BUILT_FILE.fullmatch(file.name):
                         self._copy((parent / file.name).as_posix())
+        for path in self._instead.keys() - self.digests.keys():
+            with suppress(OSError):
+                self._copy(path)
         for path in filter(self._may_hold, snapshot.files.keys() - self.digests.keys()):
             with suppress(OSError):
                 self._write(path, snapshot.text(path).encode())
@@ -98,11 +102,12 @@ class WorkTree:
 
     def _copy(self, path: str) -> None:
         source = self.live_root / path
-        if not self._may_hold(path) or source.is_symlink() or not source.is_file():
+        status = source.stat() if source.is_file() else None
+        if not self._may_hold(path) or source.is_symlink():
             return
-        if (status := source.stat()).st_size > MAX_FILE_BYTES:
+        is_live = path not in self._instead and status and status.st_size <= MAX_FILE_BYTES
+        if (data := source.read_bytes() if is_live else self._instead.get(path)) is None:
             return
-        data = source.read_bytes()
         text = data.decode(errors="surrogateescape")
         known = self._snapshot.files.get(path)
         if not known or hashlib.sha256(data).hexdigest() != known.digest:
@@ -117,7 +122,7 @@ class WorkTree:
                 self._secretive[path] = text, spans
                 data = _swapped(text, spans, lambda secret: MASK)
         self._write(path, data)
-        (self.folder / path).chmod(status.st_mode & 0o755 | 0o600)
+        (self.folder / path).chmod(status.st_mode & 0o755 | 0o600 if status else 0o644)
 
     def _swap_secrets(self, key: bytes) -> StandIns:
         """A value that models can read elsewhere stays, so that it still equals that other one."""

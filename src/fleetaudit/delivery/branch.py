@@ -1,0 +1,62 @@
+"""Turns patches into a row of commits that have been proved together."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from fleetaudit.codeindex.hunks import DoesNotApply, diff_of
+from fleetaudit.delivery.commits import Base
+from fleetaudit.delivery.stack import Conflict, Stack
+from fleetaudit.delivery.wording import commit_message
+from fleetaudit.domain.patches import Patch
+from fleetaudit.snapshot.model import Snapshot
+
+Prove = Callable[[Sequence[Patch]], Mapping[str, str]]
+"""Applies them in order to the base. Gives, by its id, why a patch does not hold there."""
+
+
+@dataclass
+class Series:
+    commits: list[tuple[Patch, str]] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The reason, by the patch's id."""
+
+
+def commit_series(base: Base, code: Snapshot, patches: Sequence[Patch], prove: Prove) -> Series:
+    """`code` is the base's. Of two patches that cannot go together, the earlier one stays."""
+    failed: dict[str, str] = {}
+    while True:
+        series = Series(left_out=dict(failed))
+        steps = _stacked(base, code, [p for p in patches if p.id not in failed], series.left_out)
+        objections = prove([patch for patch, _ in steps]) if steps else {}
+        # Only the first, since the later ones were placed and tried on top of it.
+        if not (first := next((patch.id for patch, _ in steps if patch.id in objections), None)):
+            break
+        failed[first] = objections[first]
+    tip = base.commit
+    for patch, stack in steps:
+        tip = base.add_commit(tip, stack.changes(), commit_message(patch))
+        series.commits.append((patch, tip))
+    return series
+
+
+def _stacked(
+    base: Base, code: Snapshot, patches: Sequence[Patch], left_out: dict[str, str]
+) -> list[tuple[Patch, Stack]]:
+    """Each patch that fits, with a diff that starts from those before it."""
+    steps: list[tuple[Patch, Stack]] = []
+    stack, before = Stack(base.read), code
+    for patch in patches:
+        try:
+            stack = stack.with_diff(patch.diff)
+        except Conflict as error:
+            left_out[patch.id] = f"It conflicts with an earlier commit: {error}."
+        except DoesNotApply as error:
+            left_out[patch.id] = (
+                f"It does not fit the last commit: {error}. "
+                "If it was written on uncommitted changes, commit those first."
+            )
+        else:
+            texts = stack.texts()
+            steps.append((patch.model_copy(update={"diff": diff_of(before, texts)}), stack))
+            before = code.edited(texts)
+    return steps
