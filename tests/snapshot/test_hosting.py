@@ -1,4 +1,3 @@
-
 from fleetaudit.snapshot.hosting import Hosting
 from fleetaudit.snapshot.project import locate
 
