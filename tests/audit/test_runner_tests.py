@@ -66,7 +66,7 @@ def test_a_reasoned_bug_gets_its_test_once_the_runner_works(repository, monkeypa
     monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
     [tested] = repository.audit(max_rounds=1).findings
     assert tested.reproduced and tested.votes == bug.votes
-    assert [question_of(each) for each in repository.asked()] == ["reproducibility"] * 2
+    assert [question_of(each) for each in repository.asked()] == ["reproducibility"]
     assert repository.audit(max_rounds=1).findings[0].reproduced and repository.asked() == []
 
 
