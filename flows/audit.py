@@ -1,4 +1,4 @@
-"""The audit: snapshot -> interview -> round after round -> report."""
+"""The audit: snapshot -> interview -> round after round -> patches -> report."""
 
 from functools import partial
 from typing import Any
@@ -8,11 +8,15 @@ from prefect.states import Completed, Failed
 
 from fleetaudit.app.run import Run
 from fleetaudit.domain.terms import Outcome
+from fleetaudit.flows.patches import write_patches
 from fleetaudit.flows.round import audit_round
 from fleetaudit.orchestration import form
 from fleetaudit.orchestration.flow_context import from_the_form
 from fleetaudit.orchestration.naming import run_name
 from fleetaudit.orchestration.pause import wait_for_fixes
+from fleetaudit.orchestration.steps import Output
+from fleetaudit.reports.fixing import headline
+from fleetaudit.schedule.defects import leaving_room
 from fleetaudit.tasks.interview import interview_verifiers
 from fleetaudit.tasks.report import report
 from fleetaudit.tasks.snapshot import snapshot
@@ -23,6 +27,7 @@ async def audit(
     target: form.Target,
     budget: form.Budget = None,
     since: form.Since = "",
+    fix: form.Fix = None,
     pause_for_fixes: form.PauseForFixes = False,
     finder: form.Finder = "",
     verifier: form.Verifier = "",
@@ -51,18 +56,47 @@ async def reverify(
     return await from_the_form(run_audit, "reverify")
 
 
+@flow(flow_run_name=run_name("fix"), persist_result=False)
+async def fix(
+    target: form.Target,
+    findings: form.Findings = "",
+    fix: form.Fix = None,
+    budget: form.Budget = None,
+    finder: form.Finder = "",
+    verifier: form.Verifier = "",
+    max_time: form.MaxTime = "",
+) -> State[Any]:
+    """Write and prove patches for the bugs that you name, or for the worst."""
+    return await from_the_form(run_audit, "fix")
+
+
 async def run_audit(run: Run, pause_for_fixes: bool = False) -> State[Any]:
     """Do all that the run's agenda holds."""
     last: list[object] = [await snapshot(run)]
-    if run.next_round() is not None and (ready := await interview_verifiers(run, last[0])):
+    has_work = run.next_round() is not None or run.to_patch()
+    if has_work and (ready := await interview_verifiers(run, last[0])):
         last = ready
-        while (number := run.next_round()) is not None:
-            known = run.book.open_ids()
-            last = [await audit_round(run, number, wait_for=last)]  # type: ignore[call-overload]
-            if pause_for_fixes and not run.fleet.stopped and (new := run.book.open_ids() - known):
-                await wait_for_fixes(run, len(new))
-                last = [await snapshot(run, wait_for=last)]
+        if run.patches_wanted:
+            with leaving_room(run.fleet.gateway, run.patches_wanted):
+                last = await _rounds(run, last, pause_for_fixes)
+                was_stopped = run.fleet.stopped
+            if defects := run.to_patch():
+                await write_patches(run, Output(defects), wait_for=last)  # type: ignore[call-overload]
+            if was_stopped:  # what the patches left of the money goes back to the audit
+                run.agenda.attempts.take_up_postponed()
+        last = await _rounds(run, last, pause_for_fixes)
     summary = (await report(run, wait_for=last)).value
+    message = headline(summary) if run.request.command == "fix" else summary.verdict
     if summary.outcome is Outcome.INCOMPLETE:
-        return Failed(message=summary.verdict)
-    return Completed(name=summary.outcome.title(), message=summary.verdict)
+        return Failed(message=message)
+    return Completed(name=summary.outcome.title(), message=message)
+
+
+async def _rounds(run: Run, last: list[object], pause_for_fixes: bool) -> list[object]:
+    while (number := run.next_round()) is not None:
+        known = run.book.open_ids()
+        last = [await audit_round(run, number, wait_for=last)]  # type: ignore[call-overload]
+        if pause_for_fixes and not run.fleet.stopped and (new := run.book.open_ids() - known):
+            await wait_for_fixes(run, len(new))
+            last = [await snapshot(run, wait_for=last)]
+    return last

@@ -12,10 +12,10 @@ from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.llm.calls import Transport
 from fleetaudit.snapshot.project import is_url
 
-Verb = Literal["run", "verify", "reverify", "plan"]
+Verb = Literal["run", "verify", "reverify", "fix", "plan"]
 REPEATED = (
     *("finder", "verifier", "include", "exclude", "budget", "max_time", "concurrency", "limit"),
-    *("policy", "language", "fail_on", "effort", "tier"),
+    *("policy", "language", "fail_on", "effort", "tier", "fix"),
 )
 
 
@@ -26,7 +26,7 @@ class RunRequest:
     command: Verb = "run"
     since: str | None = None
     findings: tuple[str, ...] = ()
-    """For `reverify`, the ids as they were typed."""
+    """For `reverify` and `fix`, the ids as they were typed."""
     flags: tuple[str, ...] = ()
     """The settings that were given for this run alone."""
     replay: Transport | None = None

@@ -17,6 +17,7 @@ from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.attempts import Attempts
 from fleetaudit.ledger.findings import FindingBook
 from fleetaudit.ledger.journal import DryJournal, Journal
+from fleetaudit.ledger.patch_log import PatchLog
 from fleetaudit.ledger.worklog import Worklog
 from fleetaudit.ledger.workspace import new_run_id
 from fleetaudit.llm.budget import exact_dollars
@@ -27,6 +28,7 @@ from fleetaudit.sandbox.readiness import Surveyor
 from fleetaudit.sandbox.reproduce import Reproducer
 from fleetaudit.schedule.agenda import Agenda
 from fleetaudit.schedule.costs import Costs
+from fleetaudit.schedule.defects import Defect, defects_among, ids_to_fix, to_patch
 from fleetaudit.schedule.habits import Habits
 from fleetaudit.schedule.harvest import Harvest
 from fleetaudit.schedule.readings import Readings
@@ -59,11 +61,12 @@ class Run:
         *("_cleanup", "request", "config", "workspace", "catalog", "interview_catalog", "remarks"),
         *("journal", "book", "worklog", "fleet", "progress", "running", "code", "since"),
         *("tracker", "agenda", "admission", "costs", "habits", "reproducer", "surveyor"),
+        "patch_log",
     )
 
     def __init__(self, request: RunRequest, cleanup: ExitStack) -> None:
         collect_seldom()
-        if request.command == "reverify":
+        if request.command in ("reverify", "fix"):
             request.workspace.require_ledger()
         self.request, self.config, self._cleanup = request, RunConfig.of(request), cleanup
         settings, workspace = self.config.settings, request.workspace
@@ -97,6 +100,7 @@ class Run:
             if (left := month.left) < settings.budget:
                 of_cap = f"of the monthly cap of {exact_dollars(cap)}"
                 self.remarks.append(f"${left:.2f} {of_cap} was left.")
+        self.patch_log = cache(lambda: PatchLog(ledger, self.journal))
         self.habits = Habits(ledger)
         self.journal.listeners.append(self.habits.apply)
         self._begin(snapshot)
@@ -126,6 +130,18 @@ class Run:
 
     def next_round(self) -> int | None:
         return None if self.fleet.stopped else self.agenda.next_round()
+
+    @property
+    def patches_wanted(self) -> int:
+        """How many the run is to end with, at most."""
+        if self.request.command == "fix":
+            return len(defects_among(map(self.book.__getitem__, self.agenda.named)))
+        is_an_audit = self.request.command == "run" and self.workspace.subject is Subject.CODE
+        return is_an_audit * (self.config.settings.fix or 0)
+
+    def to_patch(self) -> list[Defect]:
+        self.reload_decisions()
+        return to_patch(self.agenda, self.patches_wanted, again=bool(self.request.findings))
 
     def _restate(self, finding: Finding) -> None:
         was_confirmed = finding.ever_confirmed
@@ -203,6 +219,9 @@ class Run:
 
     def _named(self) -> dict[str, bool]:
         """An open bug that a person names is checked after any change, even one far from it."""
+        if self.request.command == "fix":
+            ids = ids_to_fix(self.book, self.request.findings, self.request.settings.fix)
+            return dict.fromkeys(ids, False)
         named = {}
         for finding in map(self.book.lookup, self.request.findings):
             changes = self.tracker.lineage.changes_from(baseline(finding))

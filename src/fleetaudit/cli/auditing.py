@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from fleetaudit.cli.ledger_options import AsJson, Project, emit
-from fleetaudit.cli.model_options import MODEL_FLAGS, SCOPE_FLAGS, Flags, with_flags
+from fleetaudit.cli.model_options import FIX_FLAGS, MODEL_FLAGS, SCOPE_FLAGS, Flags, with_flags
 from fleetaudit.errors import UsageError
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class TakesPlaces(TyperCommand):
 
 
 @commands.command(cls=TakesPlaces)
-@with_flags(MODEL_FLAGS, SCOPE_FLAGS)
+@with_flags(MODEL_FLAGS, SCOPE_FLAGS, FIX_FLAGS)
 def run(
     context: typer.Context,
     flags: Flags,

@@ -29,6 +29,7 @@ SCOPE_FLAGS = {
     "limit": ("SHARDS", "Read at most this many shards, the most pressing first."),
     "refresh": ("", "Redo readings that were made with older prompts or notes."),
 }
+FIX_FLAGS = {"fix": ("N", "Then write patches for the N worst open bugs that lack one.")}
 REPEATABLE = ("verifier", "effort", "include", "exclude")
 
 

@@ -30,13 +30,13 @@ class _Hunk(NamedTuple):
     new: list[str]
 
 
-def diff_of(snapshot: Snapshot, texts: Mapping[str, str]) -> str:
+def diff_of(snapshot: Snapshot, texts: Mapping[str, str], context: int = 3) -> str:
     """Leads from the snapshot to these texts. A path that it lacks is a new file."""
     rows: list[str] = []
     for path, text in texts.items():
         exists = path in snapshot.files
         old, name = (snapshot.lines(path), f"a/{path}") if exists else ([], "/dev/null")
-        rows += unified_diff(old, split_lines(text), name, f"b/{path}", lineterm="")
+        rows += unified_diff(old, split_lines(text), name, f"b/{path}", n=context, lineterm="")
     return "".join(f"{row}\n" for row in rows)
 
 
@@ -59,14 +59,22 @@ def placed(snapshot: Snapshot, diff: str) -> dict[str, list[Replacement]]:
         lines, earlier = [] if is_new_file else snapshot.lines(path), by_path.setdefault(path, [])
         first = earlier[-1].end if earlier else 0
         starts = range(first, len(lines) - len(old) + 1)
-        fits = [n for n in starts if lines[n : n + 1] == old[:1] if lines[n : n + len(old)] == old]
-        if not fits:
+        found = [n for n in starts if lines[n : n + 1] == old[:1] if lines[n : n + len(old)] == old]
+        if not found:
             raise DoesNotApply(f"{path} has changed near line {start + 1}")
         expected = start + shifts.get(path, 0)
-        at = min(fits, key=lambda n: abs(n - expected))
+        at = min(found, key=lambda n: abs(n - expected))
         shifts[path] = at - start
         earlier += [Replacement(at + a, at + b, added) for a, b, added in differences(old, new)]
     return by_path
+
+
+def fits(snapshot: Snapshot, diff: str) -> bool:
+    try:
+        placed(snapshot, diff)
+    except DoesNotApply:
+        return False
+    return True
 
 
 def replaced(lines: Sequence[str], replacements: Iterable[Replacement]) -> list[str]:
@@ -92,12 +100,12 @@ def _hunks(diff: str) -> Iterator[_Hunk]:
             is_new_file, path = row == "--- /dev/null", next(rows, "").removeprefix("+++ b/")
             if {"", ".", "..", ".git"} & {*path.lower().split("/")}:  # a ledger may be imported
                 raise DoesNotApply(f"{path} is not a path inside the project")
-        elif found := _HUNK.match(row):
+        elif header := _HUNK.match(row):
             old: list[str] = []
             new: list[str] = []
-            while len(old) < int(found[2] or 1) or len(new) < int(found[3] or 1):
+            while len(old) < int(header[2] or 1) or len(new) < int(header[3] or 1):
                 if not (line := next(rows, "")):
                     raise DoesNotApply(f"the diff of {path} is cut short")
                 old += [line[1:]] * (line[0] != "+")
                 new += [line[1:]] * (line[0] != "-")
-            yield _Hunk(path, is_new_file, int(found[1]) - bool(old), old, new)
+            yield _Hunk(path, is_new_file, int(header[1]) - bool(old), old, new)

@@ -28,6 +28,7 @@ class AgentRole(StrEnum):
     VERIFIER = "verifier"
     PLANNER = "planner"
     MERGER = "merger"
+    WRITER = "writer"
 
 
 class ModelFacts(BaseModel):

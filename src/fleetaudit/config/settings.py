@@ -93,6 +93,7 @@ class Settings(TreeSettings):
     max_rounds: int | None = Field(None, ge=1, description="Stop after this round.")
     max_time: Duration | None = Field(None, description="Start no call after this many seconds.")
     limit: int | None = Field(None, ge=1, description="Read at most this many shards.")
+    fix: int | None = Field(None, ge=0, description="Write patches for this many bugs in each run.")
     policy: Policy = Field(Policy.ESCALATE, description="What happens when verifiers disagree.")
     fail_on: Severity = Field(Severity.LOW, description="The least severity that gives status 1.")
     refresh: bool = Field(False, description="Redo readings made with older prompts or notes.")

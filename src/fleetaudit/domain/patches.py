@@ -1,6 +1,8 @@
 """A patch for one defect, and the evidence for it."""
 
+from collections.abc import Sequence
 from enum import StrEnum
+from typing import Any
 
 from fleetaudit.domain.facts import Fact, Record
 
@@ -41,6 +43,18 @@ class Evidence(Record):
     result: Result
     detail: str
     """One or two sentences on what was run or read, and what came of it."""
+    lines: tuple[str, ...] = ()
+    """Where a hunter saw the defect still, each as file:line."""
+
+
+class Proposal(Record):
+    """A writer's answer, before any check."""
+
+    declined: str = ""
+    diff: str = ""
+    title: str = ""
+    summary: str = ""
+    writer: str = ""
 
 
 class Rejected(Record):
@@ -70,3 +84,33 @@ class Patch(Fact):
     rejected: tuple[Rejected, ...] = ()
     writer: str = ""
     snapshot: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        proposal: Proposal,
+        diff: str,
+        evidence: Sequence[Evidence],
+        rejected: Sequence[Rejected],
+        **about: Any,
+    ) -> "Patch":
+        """The last attempt decides. It is proven only if every step was made and held."""
+        about |= {"writer": proposal.writer, "rejected": tuple(rejected)}
+        if proposal.declined:
+            return cls(state=PatchState.DECLINED, reason=proposal.declined, **about | {"tests": ()})
+        if failed := next((each for each in evidence if each.result is Result.FAILED), None):
+            about |= {"rejected": (*rejected, Rejected(diff=diff, by=failed)), "tests": ()}
+            reason = f"Its last attempt failed this check: {failed.step}. {failed.detail}"
+            return cls(state=PatchState.FAILED, reason=reason, **about)
+        held = {each.step for each in evidence if each.result is Result.HELD}
+        lacking = [step for step in Step if step not in held]
+        why = next((each.detail for each in evidence if each.result is Result.NOT_RUN), "")
+        return cls(
+            state=PatchState.REASONED if lacking else PatchState.PROVEN,
+            reason=f"Not run: {', '.join(lacking)}. {why}" if lacking else "",
+            title=proposal.title,
+            summary=proposal.summary,
+            diff=diff,
+            evidence=tuple(evidence),
+            **about,
+        )

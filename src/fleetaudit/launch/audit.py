@@ -69,7 +69,8 @@ def _run_flow(run: Run, pause_for_fixes: bool, claims: Assignment | None) -> Non
     from fleetaudit.orchestration.flow_context import fail_on_usage_error, in_prefect
 
     flows: dict[str, Any] = {"code": audit.audit, "docs": docs.docs, "claims": claims_flow.claims}
-    deployed = audit.reverify if run.request.command == "reverify" else flows[run.workspace.subject]
+    by_command: dict[str, Any] = {"reverify": audit.reverify, "fix": audit.fix}
+    deployed = by_command.get(run.request.command) or flows[run.workspace.subject]
     work = partial(audit.run_audit, pause_for_fixes=pause_for_fixes)
     if claims:
         work = partial(claims_flow.check_claims, claims)

@@ -46,6 +46,10 @@ class Attempts:
         fresh.tried, fresh.problems = set(), {}
         return fresh
 
+    def take_up_postponed(self) -> None:
+        """Whatever is still due may be tried again, unless it failed."""
+        self.tried &= {problem.key for problem in self.problems.values()}
+
     def succeed(self, work: Work) -> None:
         self.problems.pop(work.topic or work.key, None)
 

@@ -22,7 +22,7 @@ from fleetaudit.domain.facts import (
 )
 from fleetaudit.domain.findings import Standing
 from fleetaudit.domain.lifecycle import news
-from fleetaudit.domain.patches import Patch
+from fleetaudit.domain.patches import Evidence, Patch, Proposal
 from fleetaudit.domain.policy import VotingRules
 from fleetaudit.domain.reproduction import Reproduction
 from fleetaudit.domain.terms import News, Outcome, Severity
@@ -306,6 +306,18 @@ class LateTested(Event):
 
     finding: str
     reproduction: Reproduction
+
+
+class PatchProposed(Event):
+    key: str
+    proposal: Proposal
+
+
+class PatchChecked(Event):
+    key: str
+    evidence: Evidence
+    held_back: Reproduction | None = None
+    """The hunter's test that failed. The writer never sees it."""
 
 
 class Patched(Event):

@@ -41,6 +41,8 @@ class Budget:
         self.token_limit = token_limit or max(1, int(dollars * TOKENS_PER_DOLLAR))
         self.month: MonthlyCap | None = None
         self.spent = 0.0
+        self.held_back = 0.0
+        """For later work of the same run."""
         self.exhausted = False
         """What is left could not pay for a call."""
         self._reserved: list[float] = []
@@ -49,11 +51,11 @@ class Budget:
     @property
     def left(self) -> float:
         own = self.dollars - self.spent
-        return min(own, self.month.left) if self.month else own
+        return (min(own, self.month.left) if self.month else own) - self.held_back
 
     @property
     def is_bound_by_month(self) -> bool:
-        return self.left < self.dollars - self.spent - ROUNDING
+        return self.left + self.held_back < self.dollars - self.spent - ROUNDING
 
     def price(
         self, model: Model, tokens: Tokens, flex: bool = False, at: datetime | None = None
@@ -101,7 +103,7 @@ class Budget:
         if left < least and not self._reserved:
             raise self.run_out()
         amount = max(least, most if self._reserved else min(most, left))
-        if amount > self.dollars - self.spent - sum(self._reserved):
+        if amount > self.dollars - self.spent - self.held_back - sum(self._reserved):
             return None
         return amount if not self.month or self.month.reserve(amount) else None
 

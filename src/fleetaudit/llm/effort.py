@@ -11,6 +11,7 @@ ROLES = {
     "map": AgentRole.PLANNER,
     "invent": AgentRole.PLANNER,
     "split": AgentRole.PLANNER,
+    "write": AgentRole.WRITER,
     "merge": AgentRole.MERGER,
 }
 # Vendors advise high for hard, open work, and medium for a well-specified task with tools.

@@ -97,7 +97,7 @@ async def in_prefect(run: Run, work: Callable[[Run], Awaitable[State[Any]]]) -> 
 def warm_up(run: Run) -> None:
     """litellm takes seconds to import, and a quiet night has no use for it."""
     quiet = run.workspace.subject is not Subject.CLAIMS and run.next_round() is None
-    if not (quiet or run.request.replay):
+    if not ((quiet and not run.to_patch()) or run.request.replay):
         load_litellm()
 
 

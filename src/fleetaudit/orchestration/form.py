@@ -24,6 +24,9 @@ Around = Annotated[
     Field(description="Read only the shards that hold these places: FILE or FILE:LINE, by commas."),
 ]
 Findings = Annotated[str, Field(description="Their ids, such as F-3a9c, separated by commas.")]
+Fix = Annotated[
+    int | Unset, Field(description="Write patches for this many of the worst open bugs.")
+]
 PauseForFixes = Annotated[
     bool,
     Field(description="Pause after each round that confirms bugs; check the fixes on resuming."),

@@ -15,6 +15,7 @@ from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.findings import FindingBook
 from fleetaudit.tracking.following import in_same_version
 from fleetaudit.tracking.lineage import Lineage
+from fleetaudit.tracking.patches import with_patch
 from fleetaudit.tracking.whereabouts import Whereabouts
 
 NO_GIT = "its file is missing, and without git nothing says that it was deleted"
@@ -75,7 +76,8 @@ class Tracker:
                 moved_to = self.lineage.renames(place.commit).get(place.file, place.file)
                 unknown = MOVED_OUT_OF_SIGHT * bool(self.code.why_unseen(moved_to))
             seen = Observation(place, holding, self.code.audits(place.file), unknown)
-        return lifecycle.standing(finding, seen, prior, self.rules)
+        standing = lifecycle.standing(finding, seen, prior, self.rules)
+        return with_patch(standing, finding, place, self.code.snapshot)
 
     def _holds_unseen(self, judgement: Vote | FixCheck, prior: Standing) -> bool:
         """A sparse checkout revives no judgement, and git vouches for the files that it lacks."""

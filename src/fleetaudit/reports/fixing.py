@@ -1,0 +1,66 @@
+"""What `fix` prints last."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from fleetaudit.app.fixing import defects_asked_for
+from fleetaudit.app.summary import Summary
+from fleetaudit.domain.patches import PatchState
+from fleetaudit.domain.terms import Outcome
+from fleetaudit.domain.text import count, one_line
+from fleetaudit.reports import wording
+from fleetaudit.reports.screen import Screen
+from fleetaudit.schedule.defects import Defect
+
+UNFINISHED = "not finished"
+STYLES = {PatchState.PROVEN: "bold green", PatchState.FAILED: "bold red"}
+
+
+def headline(summary: Summary) -> str:
+    defects = defects_asked_for(summary)
+    states = Counter(each.state or UNFINISHED for each in defects)
+    told = ", ".join(f"{number} {state}" for state, number in states.most_common())
+    line = f"Patches for {count(len(defects), 'defect')}: {told}." if told else "No bug to patch."
+    was_stopped = summary.finished and summary.finished.cut_short and states[UNFINISHED]
+    if was_stopped or summary.outcome is Outcome.INCOMPLETE:
+        line += f" Stopped: {one_line(summary.reason, 400).removesuffix('.')}."
+    return line
+
+
+def print_outcome(summary: Summary) -> None:
+    screen, defects = Screen(), defects_asked_for(summary)
+    screen.line((headline(summary), "bold"))
+    print_defects(screen, defects)
+    for finding in summary.findings:
+        if finding.id in summary.started.findings and not finding.status.is_open:
+            screen.line((finding.id, "cyan"), f" is {finding.status} now, and needs no patch.")
+    screen.line()
+    for remark in [*summary.remarks, wording.spending(summary)]:
+        screen.line(one_line(remark))
+    if proven := [each.name for each in defects if each.state is PatchState.PROVEN]:
+        screen.heading("Next")
+        screen.line(f"  {summary.command_for('show', proven[0])}")
+        screen.line(f"  {summary.command_for('patch', *proven)} | git apply")
+
+
+def print_defects(screen: Screen, defects: Sequence[Defect]) -> None:
+    for defect in defects:
+        lead, state = defect.members[0], defect.state
+        others = " ".join(each.id for each in defect.members[1:])
+        screen.line()
+        screen.line(
+            (lead.id, "cyan"),
+            (f"  {state or UNFINISHED}  ", STYLES.get(state, "yellow") if state else "yellow"),
+            one_line(f"{lead.where}: {lead.claim.title}", 300) + (others and f" (also {others})"),
+        )
+        if not (state and (patch := lead.patch)):
+            screen.paragraph(lead.standing.unknown or _why_unfinished(defect), indent=2)
+            continue
+        screen.paragraph(one_line(patch.reason or patch.title, 500), indent=2)
+        for attempt in patch.rejected[: -1 if state is PatchState.FAILED else None]:
+            stopped = f"A first attempt failed this check: {attempt.by.step}. {attempt.by.detail}"
+            screen.paragraph(one_line(stopped, 300), indent=2)
+
+
+def _why_unfinished(defect: Defect) -> str:
+    return f"Run it again to go on, unless your settings leave out {defect.members[0].place.file}."

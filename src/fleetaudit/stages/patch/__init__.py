@@ -1,0 +1,1 @@
+"""Writes a patch for a bug, and tries to break it."""
