@@ -200,13 +200,13 @@ class Admission:
             return None
         there = self._book.in_file(each.place.file)
         alike = (f for f in there if (f.place.line, _gist(f.claim)) == _spot(each)[1:])
-        ends = (f for f in self._book if _has_other_report(f, each) and f.status not in CLOSED)
-        return next(chain(alike, ends), None)
+        ends = (f for f in self._book if f.other_reports and f.status not in CLOSED)
+        return next(chain(alike, (f for f in ends if _has_other_report(f, each))), None)
 
     def _copy_of(self, each: Grounded) -> str | None:
         """The family of a finding that says the same of the same line of code, anywhere."""
         new = self._report(each.candidate.claim, each.place)
-        for other in self._book:
+        for other in (it for it in self._book if squeezed(it.place.text) == new.line):
             if kinship.are_plain_copies(new, self._report(other.claim, other.place)):
                 return other.family
         return None
