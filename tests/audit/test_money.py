@@ -9,6 +9,7 @@ import pytest
 from fleetaudit.app.plan import plan
 from fleetaudit.app.run import open_run
 from fleetaudit.domain.terms import Status, Subject
+from fleetaudit.launch import audit as launch
 from fleetaudit.llm.budget import LEAST_BYTES_PER_TOKEN, LEAST_ROOM
 from fleetaudit.llm.models import Tokens, lookup
 from fleetaudit.reports.forecast import as_json, print_forecast
@@ -151,3 +152,18 @@ def test_logic_is_read_before_data_and_then_the_yield_decides(repository, fleet)
     assert order()[-1] == "a"
     repository.audit(shard_tokens=3000, max_rounds=1)
     assert order() == ["c", "b", "a"]
+
+
+def test_plan_sets_money_aside_for_patches(repository, capsys):
+    repository.write(tree(6, 300, bugs=0))
+    assert planned(repository, budget=0.4, fix=2)["next_run"]["dollars"] == 0.2
+    assert "Patches for up to 2 bugs" in capsys.readouterr().out
+
+
+def test_a_night_with_nothing_to_do_starts_no_server(repository, monkeypatch):
+    repository.write({"cart.py": CART})
+    before = repository.audit(max_rounds=1)
+    monkeypatch.setattr(launch, "configured_server", lambda home: None)
+    monkeypatch.setattr(launch, "prefect_runtime", None)
+    after = repository.audit(max_rounds=1)
+    assert (after.verdict, after.run != before.run) == (before.verdict, True)

@@ -1,6 +1,7 @@
 """Load lenses and questions from YAML: the built-in ones, a team's, and the audited tree's."""
 
 from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import PurePath
 from typing import Any, TypeVar
@@ -155,6 +156,7 @@ class _Loader(yaml.CSafeLoader):
         return fields
 
 
+@lru_cache(maxsize=256)  # a run loads the built-in files twice
 def _parse(name: str, content: bytes) -> dict[Any, Any]:
     try:
         for event in yaml.parse(content, yaml.CSafeLoader):

@@ -1,6 +1,7 @@
 """Loads the runtimes of stand-alone programs, and the test runners, from YAML."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -39,16 +40,19 @@ def load_runtimes(team_files: Mapping[str, bytes] = {}) -> list[Definition]:
 
     The first with a file's suffix is used. A file with a built-in id changes only its own fields.
     """
-    built_in: dict[str, Definition] = {}
-    for path in sorted(Path(__file__).with_name("builtin").glob("*.yaml")):
-        for runtime in _load(path.name, path.read_bytes(), {}):
-            built_in[runtime.id] = runtime
+    built_in = _built_in()
     team: dict[str, Definition] = {}
     for name, content in sorted(team_files.items()):
         for runtime in _load(name, content, built_in):
             if team.setdefault(runtime.id, runtime) is not runtime:
                 raise UsageError(f"{name}: id: {runtime.id} is defined twice. Rename one.")
     return [*team.values(), *(runtime for runtime in built_in.values() if runtime.id not in team)]
+
+
+@cache
+def _built_in() -> Mapping[str, Definition]:
+    paths = sorted(Path(__file__).with_name("builtin").glob("*.yaml"))
+    return {each.id: each for path in paths for each in _load(path.name, path.read_bytes(), {})}
 
 
 def _load(name: str, content: bytes, built_in: Mapping[str, Definition]) -> list[Definition]:

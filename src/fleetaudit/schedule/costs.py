@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from statistics import fmean
 
 from fleetaudit.config.lenses import Axis, Lens, Occasion, Question
 from fleetaudit.domain.terms import Subject
@@ -60,7 +59,7 @@ class Costs:
     def __init__(self, fleet: Fleet, readings: Readings, habits: Habits, harvest: Harvest) -> None:
         self.fleet, self.habits, self.harvest = fleet, habits, harvest
         self._questions, shards = readings.catalog.questions, readings.code.shards
-        self._usual_shard = fmean([shard.tokens for shard in shards] or [0])
+        self._usual_shard = Mean(sum(shard.tokens for shard in shards), len(shards)).or_else(0)
         finds = fleet.subject is not Subject.CLAIMS
         fixed = (system_text(fleet.subject) if finds else "") + readings.code.preamble
         self._fixed = len(fixed) // 4 + TOOLS_AND_SCHEMA_TOKENS

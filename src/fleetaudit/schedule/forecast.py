@@ -86,9 +86,6 @@ class Forecast:
     def hours(self) -> float:
         return sum(each.seconds(self.concurrency) for each in self.rounds) / 3600
 
-    def bought_with(self, money: float) -> Purchase:
-        return bought_with(self.rounds, money)
-
 
 def bought_with(rounds: Sequence[RoundForecast], money: float) -> Purchase:
     left, whole, findings = money, list[int](), 0.0

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from statistics import fmean
 
 from fleetaudit.config.lenses import Lens
 from fleetaudit.domain.terms import Severity, Status
@@ -58,7 +57,7 @@ def signals(readings: Readings, recent: Mapping[str, float]) -> dict[str, float]
 
 def _weights(measures: Mapping[str, float]) -> dict[str, float]:
     """Against the mean, and damped, so that no one signal decides."""
-    mean = fmean(measures.values() or [0]) or 1
+    mean = Mean(sum(measures.values()), len(measures)).or_else(1) or 1
     return {id: 0.5 + math.sqrt(each / mean) for id, each in measures.items()}
 
 

@@ -6,8 +6,6 @@ import os
 import re
 from contextlib import suppress
 
-from charset_normalizer import from_bytes
-
 from fleetaudit.snapshot.languages import language_of
 from fleetaudit.snapshot.masking import is_secret_file, mask_file
 from fleetaudit.snapshot.model import Skip, split_lines
@@ -89,6 +87,8 @@ def decode(data: bytes, *, is_source: bool) -> tuple[str | None, str | None]:
     if zeros * 5 <= len(data):  # more are a sign of UTF-16
         with suppress(UnicodeDecodeError):
             return data.decode("utf-8-sig"), None  # the guess garbles even this: x='🎉'
+    from charset_normalizer import from_bytes
+
     if (guess := from_bytes(data).best()) is not None:
         return str(guess).removeprefix("\ufeff"), None if guess.bom else guess.encoding
     if is_source and not zeros:  # a stray byte must not take code out of the audit

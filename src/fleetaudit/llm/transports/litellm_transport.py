@@ -20,6 +20,7 @@ from fleetaudit.llm.models import Model
 from fleetaudit.llm.network import authorities, behind_socks, hide_headers
 from fleetaudit.llm.transports.litellm_reply import NOTHING, billed_in, reply_from
 from fleetaudit.llm.transports.litellm_request import Quirk, arguments_for
+from fleetaudit.process.memory import no_collections
 
 # The status and words of a refusal that shows each quirk, in the order in which they are tried.
 SIGNS = {
@@ -51,7 +52,8 @@ def load_litellm() -> Any:
     os.environ["LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS"] = "True"
     os.environ.setdefault("LITELLM_LOG", "CRITICAL")
     warnings.filterwarnings("ignore", ".*`ReadOnly` qualifier")  # pydantic, on litellm's types
-    import litellm
+    with no_collections():
+        import litellm
 
     class RawReplyKeeper(litellm.CustomLogger):  # type: ignore[misc]
         def log_post_api_call(self, kwargs: Json, *_: object, **__: object) -> None:

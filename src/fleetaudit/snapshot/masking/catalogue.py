@@ -7,11 +7,14 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from threading import Lock
+from typing import TYPE_CHECKING
 
 import re2
-from kingfisher_sdk import Scanner
 
 from fleetaudit.snapshot.masking.values import MASK, Span, is_dense, is_random
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
 
 _LONG_WORD = re2.compile(rb"[0-9][A-Za-z0-9]{11}|[A-Za-z0-9]{15}[0-9]")
 _TOKEN = re.compile(r"[\w.~+/=:%$!|-]+", re.A)
@@ -39,5 +42,7 @@ def by_catalogue(text: str) -> Iterator[Span]:
 
 
 @cache
-def _scanner() -> Scanner:
+def _scanner() -> "Scanner":
+    from kingfisher_sdk import Scanner
+
     return Scanner(base64=False)
