@@ -4,7 +4,6 @@ from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.journal import Journal
 from fleetaudit.ledger.store import Ledger
 
-
 KINDS: tuple[type[ev.Event], ...] = (ev.PatchProposed, ev.PatchChecked)
 
 
