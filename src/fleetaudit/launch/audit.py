@@ -14,6 +14,7 @@ from fleetaudit.app.run import Run, open_run
 from fleetaudit.app.run_record import INTERRUPTED, accounted_for, finish, summary_of
 from fleetaudit.app.summary import Summary
 from fleetaudit.claims.assignment import Assignment
+from fleetaudit.config.home import Home
 from fleetaudit.domain.terms import Subject
 from fleetaudit.errors import UsageError
 from fleetaudit.launch.runtime import configured_server, prefect_runtime
@@ -35,12 +36,21 @@ def carry_out(
     with error_console() as console, open_run(request) as run:
         with watching(run, console), accounted_for(run):
             first(run)
-            with prefect_runtime(request.workspace.home, meanwhile=lambda: _warm_up(run)):
-                _run_flow(run, pause_for_fixes, claims)
+            home = request.workspace.home
+            # A temporary server keeps nothing, so it is not started only to close the run.
+            if claims or run.next_round() is not None or run.to_patch() or _has_server(home):
+                with prefect_runtime(home, meanwhile=lambda: _warm_up(run)):
+                    _run_flow(run, pause_for_fixes, claims)
+            else:
+                finish(run)
         gateway = run.fleet.gateway
         if gateway.halted and not gateway.answered and not run.agenda.attempts.problems:
             raise UsageError(gateway.halted)
         return summary_of(run)
+
+
+def _has_server(home: Home) -> bool:
+    return bool(find_lasting_server(home) or configured_server(home))
 
 
 def _warm_up(run: Run) -> None:
@@ -53,7 +63,7 @@ def _require_pausable(request: RunRequest) -> None:
     home = request.workspace.home
     if request.workspace.subject is not Subject.CODE:
         raise UsageError("--pause-for-fixes is for the audit of code. Leave it out.")
-    if not (sys.stdin.isatty() or find_lasting_server(home) or configured_server(home)):
+    if not (sys.stdin.isatty() or _has_server(home)):
         raise UsageError(
             "--pause-for-fixes needs a terminal, or a Prefect UI to resume the run from. "
             "Start `fleetaudit serve` first, or set PREFECT_API_URL."

@@ -14,7 +14,8 @@ from fleetaudit.llm.models import Model
 from fleetaudit.llm.network import shown
 from fleetaudit.reports.screen import Screen
 from fleetaudit.reports.wording import dollars
-from fleetaudit.schedule.forecast import Forecast, RoundForecast
+from fleetaudit.schedule.defects import money_for, to_patch
+from fleetaudit.schedule.forecast import Forecast, Purchase, RoundForecast, bought_with
 
 DAYS_IN_A_MONTH = 30
 SHARDS_SHOWN = 15
@@ -41,7 +42,7 @@ def budget_line(run: Run) -> str:
 
 
 def as_json(run: Run, forecast: Forecast) -> dict[str, Any]:
-    snapshot, bought = run.code.snapshot, forecast.bought_with(run.fleet.gateway.budget.left)
+    snapshot, bought = run.code.snapshot, _bought(run, forecast)
     return {
         "files": [file.path for file in snapshot.audited],
         "lines": sum(file.lines for file in snapshot.audited),
@@ -112,10 +113,18 @@ def print_forecast(run: Run, forecast: Forecast) -> None:
     if forecast.reused:
         older = f" {forecast.reworded:,} came from older prompts or notes; --refresh redoes them."
         screen.line(f"Reusing {count(forecast.reused, 'answer')}.{older * bool(forecast.reworded)}")
+    patches = run.config.settings.fix or 0
     if forecast.rounds:
         _print_bill(screen, run, forecast)
     else:
-        screen.line("Nothing to do: a run would make no model call.")
+        patches = len(to_patch(run.agenda, patches, again=False))
+        nothing = "Nothing to do: a run would make no model call."
+        screen.line("Nothing to read or vote on." if patches else nothing)
+    if patches:
+        screen.line(
+            f"Patches for up to {count(patches, 'bug')} are not in this forecast. "
+            f"A run sets {dollars(_for_patches(run))} of its budget aside for them."
+        )
 
 
 def _print_bill(screen: Screen, run: Run, forecast: Forecast) -> None:
@@ -133,9 +142,17 @@ def _print_bill(screen: Screen, run: Run, forecast: Forecast) -> None:
     screen.line(f"{budget_line(run)} {_what_it_buys(run, forecast)}")
 
 
+def _for_patches(run: Run) -> float:
+    return money_for(run.config.settings.fix or 0, run.fleet.gateway.budget.left)
+
+
+def _bought(run: Run, forecast: Forecast) -> Purchase:
+    return bought_with(forecast.rounds, run.fleet.gateway.budget.left - _for_patches(run))
+
+
 def _what_it_buys(run: Run, forecast: Forecast) -> str:
     budget = run.fleet.gateway.budget
-    bought = forecast.bought_with(budget.left)
+    bought = _bought(run, forecast)
     payer = "What is left of the monthly cap" if budget.is_bound_by_month else "That"
     if bought.last_round is None:
         return f"{payer} pays for all of it."

@@ -87,11 +87,15 @@ def to_patch(agenda: Agenda, most: int, *, again: bool) -> list[Defect]:
     return [each for each in lacking if any(map(agenda.is_in_scope, each.members))][:most]
 
 
+def money_for(patches: int, left: float) -> float:
+    return min(patches * DOLLARS_FOR_A_PATCH, MOST_MONEY_HELD_BACK * left)
+
+
 @contextmanager
 def leaving_room(gateway: Gateway, patches: int) -> Iterator[None]:
     """A large audit would use up all of the money and time, and no night would end in patches."""
     budget, deadline = gateway.budget, gateway.deadline
-    budget.held_back = min(patches * DOLLARS_FOR_A_PATCH, MOST_MONEY_HELD_BACK * budget.left)
+    budget.held_back = money_for(patches, budget.left)
     gateway.deadline = TIME_HELD_BACK * time.monotonic() + (1 - TIME_HELD_BACK) * deadline
     try:
         yield
