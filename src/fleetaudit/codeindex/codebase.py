@@ -6,17 +6,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 
+from fleetaudit.codeindex.dependencies import Dependencies
 from fleetaudit.codeindex.lookup_cache import LookupCache
+from fleetaudit.codeindex.symbol_index import SymbolIndex
 from fleetaudit.codeindex.view import View, spelled
 from fleetaudit.config.lenses import Lens
 from fleetaudit.domain.facts import Place
 from fleetaudit.domain.text import digest, unformatted
 from fleetaudit.snapshot.facts import project_facts
 from fleetaudit.snapshot.model import Snapshot
-from fleetaudit.snapshot.selection import states_intent
+from fleetaudit.snapshot.selection import is_unit_test_or_document
 from fleetaudit.snapshot.shards import Piece, Shard
 from fleetaudit.snapshot.walk import NOT_CHECKED_OUT
 
+USUAL_ROOM = 16_000
 MAX_CALLERS = 20
 LOOSE_LINES = 2  # what stands for the symbol, on each side of a line that is in none
 WINDOW_LINES = 150
@@ -44,13 +47,25 @@ class Codebase:
         notes: str = "",
         commit: str = "",
         private: Callable[[str], bool] = lambda path: False,
+        room: int = USUAL_ROOM,
+        dependencies: Dependencies | None = None,
     ) -> None:
+        """`room` is the size of a full shard, by which other parts of a prompt are measured."""
+        self.room, self.tokens = room, sum(shard.tokens for shard in shards)
+        self.dependencies = dependencies or Dependencies()
         hidden = set(filter(private, snapshot.files))
         self.snapshot = snapshot.without(hidden) if hidden else snapshot
         self.shards, self.notes, self.commit, self.hides = shards, notes, commit, private
         self.whole: Codebase = Codebase(snapshot, shards, commit=commit) if hidden else self
+        self.index = SymbolIndex(self.snapshot)
         self._views: dict[bool, View] = {
-            b: View(self.snapshot, blanked=b, whole=self.whole.view(b) if hidden else None)
+            b: View(
+                self.snapshot,
+                blanked=b,
+                whole=self.whole.view(b) if hidden else None,
+                index=self.index,
+                dependencies=self.dependencies,
+            )
             for b in (False, True)
         }
         self._pieces: defaultdict[str, list[tuple[Piece, Shard]]] = defaultdict(list)
@@ -61,7 +76,7 @@ class Codebase:
         self.lookups = LookupCache(self._views)
         self.region_digest = cache(self._region_digest)
         self.shape = cache(self._shape)
-        self.callers = cache(self._callers)
+        self.callers, self.mentions = cache(self._callers), cache(self._mentions)
         self._digest = cache(self._digest_of)
 
     def view(self, blanked: bool = False) -> View:
@@ -168,7 +183,19 @@ class Codebase:
         return digest(unformatted(re.sub(rf"\b{name}\b", "", self.text(region))))
 
     def _callers(self, path: str, symbol: str) -> tuple[Piece, ...]:
-        """The regions that mention a symbol. A common name is followed only in its own file."""
+        """The regions that use a symbol or, if it is gone, that still mention its name."""
+        defined = self.index.named(symbol, [path] if path in self.snapshot.files else [])
+        if not defined:
+            return self.mentions(path, symbol)
+        uses = (use for each in defined for use in self.index.users(each))
+        return tuple(dict.fromkeys(self.region(it.path, it.line) for it in uses))[:MAX_CALLERS]
+
+    def _mentions(self, path: str, symbol: str) -> tuple[Piece, ...]:
+        """The regions that have a symbol's name. A common one is followed only in its own file.
+
+        Judgements rest on these, and not on `callers`, which may miss a dynamic call. They are
+        taken from all code, audited or not, so that narrowing the scope changes no judgement.
+        """
         *outer, name = symbol.split(".")
         if outer and name in ("__init__", "constructor", "init"):
             name = outer[-1]
@@ -182,7 +209,11 @@ class Codebase:
                 if name in line and word.search(line)
             ]
 
-        files = self._files_by_word.get(name, [])
+        files = [
+            file
+            for file in self.index.files_with(name)
+            if self.snapshot.files[file].language and not is_unit_test_or_document(file)
+        ]
         found = mentions(files[: MAX_CALLERS + 1])
         if len(found) > MAX_CALLERS:
             found = mentions({path} & set(files))[:MAX_CALLERS]
@@ -190,17 +221,7 @@ class Codebase:
         return tuple(dict.fromkeys(self.region(*at) for at in others))
 
     def callers_digest(self, place: Place) -> str:
-        return digest(*sorted(map(self._digest, self.callers(place.file, place.symbol))))
-
-    @cached_property
-    def _files_by_word(self) -> dict[str, list[str]]:
-        """Over all code, audited or not, so that narrowing the scope changes no judgement."""
-        index: defaultdict[str, list[str]] = defaultdict(list)
-        for path, file in self.snapshot.files.items():
-            if file.language and not states_intent(path):
-                for word in set(re.findall(r"\w+", self.snapshot.text(path))):
-                    index[word].append(path)
-        return index
+        return digest(*sorted(map(self._digest, self.mentions(place.file, place.symbol))))
 
     def _digest_of(self, piece: Piece) -> str:
         lines = textwrap.dedent(self.text(piece)).split("\n")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from fleetaudit.codeindex.lookups import LOOKUPS, look_up, still_true
+from fleetaudit.codeindex.lookups import replayed, still_true
 from fleetaudit.codeindex.view import View
 from fleetaudit.domain.facts import Trace
 from fleetaudit.domain.text import digest
@@ -53,12 +53,11 @@ class LookupCache:
         if trace.tool == "read":
             view = self._views[blanked]
             return self.once(lambda: still_true(view, trace), trace.model_dump_json(), blanked)
-        key = digest(trace.tool, trace.arguments, blanked)
+        key = digest(trace.tool, trace.arguments, blanked, trace.revision)
         if key not in self._now.results:
-            asked = LOOKUPS[trace.tool].model_validate_json(trace.arguments)
             own = trace.result if made_in == self._before.snapshot else None
             result = self._before.results.get(key, own)
-            if not result or len({look_up(v, asked).digest for v in self._changed[blanked]}) > 1:
-                result = look_up(self._views[blanked], asked).digest
+            if not result or len({replayed(v, trace) for v in self._changed[blanked]}) > 1:
+                result = replayed(self._views[blanked], trace)
             self._now.results[key] = result
         return self._now.results[key] == trace.result

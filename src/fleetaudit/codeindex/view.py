@@ -4,27 +4,37 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
 import re2
 
+from fleetaudit.codeindex.dependencies import Dependencies
+from fleetaudit.codeindex.symbol_index import SymbolIndex
 from fleetaudit.domain.text import squeezed
 from fleetaudit.snapshot.model import Snapshot
-from fleetaudit.snapshot.selection import globs
 from fleetaudit.snapshot.shards import Piece
 
 
 class View:
     def __init__(
-        self, snapshot: Snapshot, *, blanked: bool = False, whole: "View | None" = None
+        self,
+        snapshot: Snapshot,
+        *,
+        blanked: bool = False,
+        whole: "View | None" = None,
+        index: SymbolIndex | None = None,
+        dependencies: Dependencies | None = None,
     ) -> None:
         self.snapshot, self.blanked = snapshot, blanked
         self.whole = whole or self
         """With the files that the user keeps from the models."""
         self._encoded: dict[str, bytes] = {}
-        self.paths = cache(lambda glob: list(globs([glob]).match_files(snapshot.files)))
+        self.index, self.dependencies = (
+            index or SymbolIndex(snapshot),
+            dependencies or Dependencies(),
+        )
         self._squeezed = lru_cache(maxsize=256)(self._squeeze)
 
     def lines(self, path: str) -> list[str]:

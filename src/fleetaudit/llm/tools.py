@@ -1,10 +1,17 @@
 """The tools of one conversation: lookups in the snapshot, and runs in the sandbox."""
 
+import asyncio
 from collections.abc import Callable
 
 from pydantic import BaseModel, ValidationError
 
-from fleetaudit.codeindex.lookups import LOOKUPS, look_up
+from fleetaudit.codeindex.lookups import (
+    LOOKUPS,
+    is_about_a_dependency,
+    look_up,
+    look_up_installed,
+    trace_of,
+)
 from fleetaudit.codeindex.view import View
 from fleetaudit.domain.facts import Trace
 from fleetaudit.domain.reproduction import Reproduction, ReproState
@@ -50,17 +57,10 @@ class Toolbox:
             return f"Bad arguments: {'.'.join(map(str, problem['loc']))} {problem['msg']}"
         if isinstance(asked, RunReproduction):
             return await self._reproduce(asked.program)
+        if is_about_a_dependency(asked):  # untraced, since another machine may lack it
+            return await asyncio.to_thread(look_up_installed, self.view, asked)
         result = look_up(self.view, asked)
-        # Of the whole tree, so that another --exclude makes no stored answer stale.
-        traced = result if self.view.whole is self.view else look_up(self.view.whole, asked)
-        self.traces.append(
-            Trace(
-                tool=name,
-                arguments=asked.model_dump_json(),
-                result=traced.digest,
-                anchor=traced.anchor,
-            )
-        )
+        self.traces.append(trace_of(self.view, name, asked, result))
         return result.text
 
     @property

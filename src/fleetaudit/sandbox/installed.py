@@ -93,14 +93,23 @@ def _node(read: Reader) -> Iterable[tuple[str, str]]:
 
 
 def _go(read: Reader) -> Iterable[tuple[str, str]]:
-    required = re.findall(r"(?m)^(?:require |\t)(\w[\w./-]*) (v[\w.+-]+)$", read("go.mod"))
-    for name, version in () if read("vendor/modules.txt") else required:
+    direct = re.sub(r"(?m)^.*// indirect$", "", read("go.mod"))
+    return () if read("vendor/modules.txt") else required_modules(direct)
+
+
+def required_modules(go_mod: str) -> Iterable[tuple[str, str]]:
+    """Each with its folder in Go's cache of modules."""
+    for name, version in re.findall(r"(?m)^(?:require |\t)(\w[\w./-]*) (v[\w.+-]+)", go_mod):
         yield name, re.sub("[A-Z]", lambda capital: f"!{capital[0].lower()}", f"{name}@{version}")
 
 
-def _rust(read: Reader) -> Iterable[tuple[str, str]]:
+def locked_crates(lock: str) -> list[tuple[str, str]]:
     locked = r'name = "([\w-]+)"\nversion = "([\w.+-]+)"\nsource = "(?:registry|sparse)'
-    for name, version in re.findall(locked, read("Cargo.lock")):
+    return re.findall(locked, lock)
+
+
+def _rust(read: Reader) -> Iterable[tuple[str, str]]:
+    for name, version in locked_crates(read("Cargo.lock")):
         yield name, f"cache/*/{name}-{version}.crate"
 
 

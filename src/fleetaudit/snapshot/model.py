@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from fleetaudit.domain.text import squeezed
 from fleetaudit.snapshot import selection, syntax
@@ -39,6 +39,12 @@ def digest_of(text: str) -> str:
 def split_lines(text: str) -> list[str]:
     """Lines as an editor numbers them: unlike in `str.splitlines`, a form feed ends none."""
     return text.removesuffix("\n").split("\n") if text else []
+
+
+@lru_cache(maxsize=20_000)
+def _parsed(outline: Callable[[str, str], list[Symbol]], path: str, text: str) -> list[Symbol]:
+    """By content, so that the snapshots of one run share the work on what has not changed."""
+    return outline(path, text)
 
 
 class Snapshot:
@@ -122,8 +128,11 @@ class Snapshot:
 
     def symbols(self, path: str) -> list[Symbol]:
         if path not in self._symbols:
-            self._symbols[path] = syntax.symbols(path, self.text(path))
+            self._symbols[path] = _parsed(syntax.symbols, path, self.text(path))
         return self._symbols[path]
+
+    def definitions(self, path: str) -> list[Symbol]:
+        return _parsed(syntax.definitions, path, self.text(path))
 
     def enclosing(self, path: str, line: int) -> Symbol | None:
         """The innermost symbol that holds the line."""

@@ -33,6 +33,11 @@ _TEST = re.compile(
     r"|(^|/)(test_[^/]*|conftest\.py|tests\.(py|rs)|test\.[cm]?[jt]s)$"
     r"|(_test|\.test|\.spec|\.test-d)\.\w+$|_spec\.rb$|(^|/)spec/.*\.rb$"
 )
+_END_TO_END = re.compile(
+    r"(^|/)(tests?[-_]e2e|(e2e|integration|acceptance|functional)[-_]tests?|regress"
+    r"|cypress/(e2e|integration|component|tests|support|plugins|fixtures))/"
+    r"|\.(cy|e2e|e2e-spec)\.[cm]?[jt]sx?$"
+)
 _MANIFEST = re.compile(r"(^|/)(setup\.py|Package\.swift|[^/]*\.gradle\.kts)$")
 _DECLARATIONS = re.compile(r"\.(d\.[cm]?ts|pyi)$")
 _GENERATED = re.compile(
@@ -70,7 +75,22 @@ def user_globs(patterns: Sequence[str]) -> GitIgnoreSpec:
 
 def states_intent(path: str) -> bool:
     """Whether the file is a test or a document, and so can show that a behaviour is meant."""
+    return is_unit_test_or_document(path) or is_test(path)
+
+
+def is_unit_test_or_document(path: str) -> bool:
+    """Stored digests of callers leave out exactly these files, so this must not change."""
     return bool(_TEST.search(path) or _DOC.search(path))
+
+
+def is_manual(path: str) -> bool:
+    return bool(_PROSE.search(path) or re.search(r"\.[1-8]$", path)) and not _NOT_A_MANUAL.search(
+        path
+    )
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path) or _END_TO_END.search(path))
 
 
 def skip_reasons(texts: Mapping[str, str]) -> dict[str, str | None]:

@@ -17,6 +17,10 @@ _FIRST_LINE_BITS = 32
 _COMMENT = re.compile(r"\s*(#|//|/\*|\*|--)")
 
 
+def tokens_of(line: str) -> int:
+    return len(line.encode()) // _BYTES_PER_TOKEN + _TOKENS_PER_LINE
+
+
 class Lines:
     """One file's lines. A span is a range of 0-based line indexes."""
 
@@ -24,7 +28,7 @@ class Lines:
         self._snapshot, self._path = snapshot, path
         self._lines = snapshot.lines(path)
         self.whole = range(len(self._lines))
-        costs = (len(line.encode()) // _BYTES_PER_TOKEN + _TOKENS_PER_LINE for line in self._lines)
+        costs = map(tokens_of, self._lines)
         self._tokens_before = [0, *accumulate(costs)]
 
     def text(self, span: range) -> str:

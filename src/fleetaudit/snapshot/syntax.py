@@ -3,7 +3,8 @@
 import importlib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cache
 
 from pygments.lexers import get_lexer_by_name
@@ -11,7 +12,7 @@ from tree_sitter import Language, Node, Parser, Tree
 
 from fleetaudit.snapshot.languages import language_of
 
-__all__ = ["Symbol", "blank_comments", "language_of", "parse", "symbols"]
+__all__ = ["Kind", "Symbol", "blank_comments", "definitions", "language_of", "parse", "symbols"]
 
 # Each grammar's module, after "tree_sitter_", and the function that loads it.
 _GRAMMARS = {
@@ -66,6 +67,42 @@ _FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function
 _WRAPPERS = {"decorated_definition", "export_statement", "template_declaration"}
 _DECORATORS = {"decorator", "attribute_item"}
 _MAX_SCOPE = 300
+_ROUTINE = re.compile(r"function|method|constructor|destructor|init|macro|subscript|property")
+_UNNAMED_ROUTINES = {
+    *_FUNCTION_VALUES,
+    "lambda",
+    "lambda_literal",
+    "func_literal",
+    "closure_expression",
+}
+# What defines a constant, a field or a macro, and the field that holds its name.
+_VALUES = {
+    "assignment": "left",
+    "init_declarator": "declarator",
+    "field_definition": "property",
+    **dict.fromkeys(
+        ("variable_declarator", "public_field_definition", "const_spec", "var_spec", "const_item"),
+        "name",
+    ),
+    **dict.fromkeys(
+        (
+            "static_item",
+            "preproc_def",
+            "preproc_function_def",
+            "property_declaration",
+            "const_element",
+        ),
+        "name",
+    ),
+}
+_SCRIPT = re.compile(r"(?s)(<script\b[^>]{0,300}>)(.*?)(?:</script>|\Z)")
+_GRAMMAR_FILE = (".y", ".yy", ".l")
+
+
+class Kind(Enum):
+    ROUTINE = auto()
+    TYPE = auto()
+    VALUE = auto()
 
 
 @dataclass(frozen=True)
@@ -75,6 +112,7 @@ class Symbol:
     name: str
     start: int
     end: int
+    kind: Kind = field(default=Kind.ROUTINE, compare=False)
 
 
 def parse(path: str, text: str) -> Tree | None:
@@ -89,17 +127,82 @@ def parse(path: str, text: str) -> Tree | None:
 
 def symbols(path: str, text: str) -> list[Symbol]:
     """Every symbol in source order, an outer one before those inside it."""
-    tree = parse(path, text)
+    return _outline(parse(path, text), outer=False)
+
+
+def definitions(path: str, text: str) -> list[Symbol]:
+    """What other code can name: constants and fields too, but nothing inside a function.
+
+    Findings are anchored in `symbols`, which therefore cannot learn new forms, as this can.
+    """
+    if language_of(path) in _LEXERS:
+        scripts = _only(text, [found.span(2) for found in _SCRIPT.finditer(text)])
+        return _outline(parse("script.ts", scripts), outer=True)
+    if path.endswith(_GRAMMAR_FILE):
+        code = re.finditer(r"(?ms)^%\{(.*?)(?:^%\}|\Z)|^%%.*?(?:^%%(.*)|\Z)", text)
+        text, path = (
+            _only(text, [each.span(each.lastindex) for each in code if each.lastindex]),
+            "code.c",
+        )
+    return _outline(parse(path, text), outer=True)
+
+
+def _only(text: str, spans: list[tuple[int, int]]) -> str:
+    """These parts, each on its own lines."""
+    parts, done = [], 0
+    for start, end in spans:
+        parts += ["\n" * text.count("\n", done, start), text[start:end]]
+        done = end
+    return "".join(parts)
+
+
+def _outline(tree: Tree | None, *, outer: bool) -> list[Symbol]:
     found = []
-    stack = [(tree.root_node, 1, "")] if tree else []
+    stack = [(tree.root_node, 1, "", outer)] if tree else []
     while stack:
-        node, start, scope = stack.pop()
-        if name := _name_of(node):
-            end_row, end_column = node.end_point
-            found.append(Symbol(scope + name, start, end_row + bool(end_column)))
+        node, start, scope, takes_values = stack.pop()
+        name, kind = _name_of(node) if _may_define(node.type) else None, _kind_of(node.type)
+        if not name and takes_values and (value := _value_name(node)):
+            found.append(Symbol(scope + value, start, _last_line(node), Kind.VALUE))
+        if name:
+            found.append(Symbol(scope + name, start, _last_line(node), kind))
             scope = f"{scope}{name}."[-_MAX_SCOPE:]
-        stack += [(child, first, scope) for child, first in _children(node, start)][::-1]
+        if not (outer and name and kind is Kind.ROUTINE):
+            takes_values = takes_values and node.type not in _UNNAMED_ROUTINES
+            stack += [(*each, scope, takes_values) for each in _children(node, start)][::-1]
     return found
+
+
+@cache
+def _may_define(node_type: str) -> bool:
+    is_listed = node_type in _FIXED_NAMES or node_type in _BINDINGS
+    return bool(
+        is_listed or _DEFINITION.fullmatch(node_type) or _DEFINITION_IF_BODY.fullmatch(node_type)
+    )
+
+
+@cache
+def _kind_of(node_type: str) -> Kind:
+    return Kind.ROUTINE if node_type in _BINDINGS or _ROUTINE.search(node_type) else Kind.TYPE
+
+
+def _last_line(node: Node) -> int:
+    row, column = node.end_point
+    return row + bool(column)
+
+
+def _value_name(node: Node) -> str | None:
+    if node.type not in _VALUES:
+        return None
+    unlabelled = (
+        each for each in node.named_children if each.type in ("variable_declaration", "name")
+    )
+    name = _spelling(node.child_by_field_name(_VALUES[node.type]) or next(unlabelled, None))
+    value = node.child_by_field_name("value")
+    if value and re.match(rb"(await )?(require|import)\(", value.text or b""):
+        return None
+    found = re.match(r"[*\s]*([\w$]+)\s*($|[:\[])", name)
+    return found[1] if found else None
 
 
 def blank_comments(path: str, text: str) -> str:

@@ -1,0 +1,173 @@
+"""What a verifier is shown: the cited code, and the callees, callers, tests and documents that
+decide a claim about it. It is the same for every question, so that their votes share a prefix."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from fleetaudit.codeindex.briefing import unlicensed
+from fleetaudit.codeindex.codebase import Codebase
+from fleetaudit.codeindex.excerpts import Excerpts, within
+from fleetaudit.codeindex.intent import passages_on, tests_of
+from fleetaudit.codeindex.lookups import ReadLines, trace_of
+from fleetaudit.codeindex.roles import Role, role_of
+from fleetaudit.codeindex.symbol_index import Definition, Use, is_distinctive, words_of
+from fleetaudit.codeindex.view import spelled
+from fleetaudit.domain.facts import Place, Trace
+from fleetaudit.domain.text import count, one_line
+from fleetaudit.snapshot.shards import Piece
+from fleetaudit.snapshot.syntax import Kind
+
+SHARE_OF_ROOM = 0.55
+SHORT_FILE = 120
+MOST_CALLERS = 5
+MOST_LISTED = 12
+CITED, USED, CALLERS = "# Source", "# What it uses, and what the claim names", "# Its callers"
+TESTS, DOCUMENTS = "# The tests that seem closest", "# The documents that seem closest"
+_OPENING = (
+    "What follows was gathered for this claim by name, so it may lack a dynamic call. Where it "
+    "decides the question, answer without the tools. A line of … stands for lines left out."
+)
+
+
+@dataclass(frozen=True)
+class Dossier:
+    text: str
+    traces: tuple[Trace, ...]
+    """Of the functions that the cited code calls, since a vote may rest on them uncited."""
+
+
+def dossier(code: Codebase, places: Sequence[Place], claim: str, blanked: bool = False) -> Dossier:
+    """`places` are those of one claim or one family, and `claim` is all that is said of them."""
+    places = [each for each in places if each.file in code.snapshot.files]
+    return _Gatherer(code, places, claim, blanked).dossier()
+
+
+class _Gatherer:
+    def __init__(self, code: Codebase, places: list[Place], claim: str, blanked: bool) -> None:
+        self.code, self.claim, self.view = code, claim, code.view(blanked)
+        self.index, self.room = self.view.index, code.room * SHARE_OF_ROOM
+        self.shown, self.said = Excerpts(self.view, self.room), set(words_of(claim))
+        self.lines = [
+            (it.file, max(1, min(it.line, len(self.view.lines(it.file))))) for it in places
+        ]
+        self.lines = [(path, line) for path, line in self.lines if self.view.lines(path)]
+        self.subjects = list(dict.fromkeys(filter(None, (self._holder(*at) for at in self.lines))))
+
+    def dossier(self) -> Dossier:
+        """Each step leaves a share of the room to those after it. Callees get what is left over."""
+        cited = [piece for at in self.lines for piece in self._show_cited(*at)]
+        callees, named = self._callees(cited), self._named()
+        self._define([each for each in callees if each.name in self.said] + named, 120, 0.45)
+        self._define(callees[:6], 60, 0.4)
+        callers, note = self._show_callers(keeping=0.22)
+        for pieces in tests_of(self.view, [*self.subjects, *callers], self.claim):
+            self.shown.add(TESTS, pieces, self.room * 0.1)
+        for piece in passages_on(self.view, self.claim, cited):
+            self.shown.add(DOCUMENTS, [piece])
+        self._define(callees[:30], 60, 0)
+        notes = {CALLERS: note, TESTS: "None was found." * (not self.shown.has(TESTS))}
+        parts = [self.code.preamble, _OPENING]
+        for section in (CITED, USED, CALLERS, TESTS, DOCUMENTS):
+            if body := "\n".join(filter(None, [notes.get(section), self.shown.text(section)])):
+                parts.append(f"{section}\n{body}")
+        called = [each for each in callees if each.symbol.kind is Kind.ROUTINE][:6]
+        reads = (ReadLines(path=it.path, start=it.symbol.start, end=it.symbol.end) for it in called)
+        text = "\n\n".join(filter(None, [*parts, self.code.dependencies.note]))
+        return Dossier(text, tuple(trace_of(self.view, "read", each) for each in reads))
+
+    def _holder(self, path: str, line: int) -> Definition | None:
+        """The outermost function, since only that can be called from elsewhere."""
+        holders = self.index.holders(path, line)
+        routines = (each for each in holders if each.symbol.kind is Kind.ROUTINE)
+        return next(routines, holders[-1] if holders else None)
+
+    def _show_cited(self, path: str, line: int) -> list[Piece]:
+        keeping = self.shown.left - self.room * 0.45 / len(self.lines)
+        forms = (within(self.view, path, line, reach) for reach in (110, 50, 20, 6))
+        pieces = next((it for it in forms if self.shown.add(CITED, it, keeping)), [])
+        if not pieces:  # even one line of it is very long, and there is no vote without it
+            self.shown.add(CITED, pieces := [Piece(path, line, line)], -math.inf)
+        lines = self.view.lines(path)
+        if len(lines) <= SHORT_FILE:
+            self.shown.add(CITED, [*unlicensed(self.code, Piece(path, 1, len(lines)))], keeping)
+        used = {use.name for use in self.index.uses(pieces[-1])}
+        for number in sorted(self.index.import_lines(path)):
+            if used.intersection(words_of(lines[number - 1])[-1:]):
+                self.shown.add(CITED, [Piece(path, number, number)], keeping)
+        return pieces
+
+    def _callees(self, cited: Iterable[Piece]) -> list[Definition]:
+        """The nearest to a cited line first."""
+
+        def distance(use: Use) -> int:
+            return min(abs(use.line - line) for path, line in self.lines if path == use.path)
+
+        pairs = [pair for piece in cited for pair in self.index.leans_on(piece)]
+        pairs.sort(key=lambda pair: distance(pair[0]))
+        return list(dict.fromkeys(it for _, it in pairs if it not in self.subjects))
+
+    def _named(self) -> list[Definition]:
+        """Shows the places that the claim names, and gives the definitions that it names."""
+        for name, line in re.findall(r"([\w./-]{1,200}\.\w+):(\d{1,7})", self.claim)[:6]:
+            path = self.code.snapshot.resolve(name)
+            if path and 0 < int(line) <= len(self.view.lines(path)):
+                self.shown.add(USED, within(self.view, path, int(line), 20), self.room * 0.45)
+        found = []
+        for dotted, call in dict.fromkeys(re.findall(r"(\w+(?:\.\w+)*)([(`]?)", self.claim)[:400]):
+            parts = dotted.split(".")
+            for name in dict.fromkeys([".".join(parts[-2:]), parts[-1], parts[0]]):
+                if "." in name or is_distinctive(name) or (call and name == dotted):
+                    found += self._own_definitions(name)
+        return [each for each in dict.fromkeys(found) if each not in self.subjects]
+
+    def _own_definitions(self, name: str) -> list[Definition]:
+        files = self.index.files_with(name.rpartition(".")[2])
+        code = [path for path in files if role_of(path) is Role.CODE]
+        found = self.index.named(name, code, outer=True)
+        near = [each for each in found if any(each.path == path for path, _ in self.lines)]
+        return found if len(found := near or found) <= 2 else []
+
+    def _define(self, definitions: Iterable[Definition], most: int, keeping: float) -> None:
+        for each in definitions:
+            lines = most if each.symbol.kind is Kind.ROUTINE else 40
+            self.shown.define(USED, each, lines, self.room * keeping)
+
+    def _show_callers(self, keeping: float) -> tuple[list[Definition], str]:
+        """Where they are few, their own callers too, since a guard is often one step further up."""
+        uses = list(self._callers_of(self.subjects))
+        left_out = [
+            use
+            for number, use in enumerate(uses)
+            if number >= MOST_CALLERS or not self._show_use(use, (25, 8), keeping)
+        ]
+        callers = list(filter(None, (self._holder(use.path, use.line) for use in uses[:3])))
+        further = list(self._callers_of(callers)) if len(uses) <= 3 else []
+        for use in further[:3]:
+            self._show_use(use, (8,), keeping)
+        if not uses:
+            return [], "None was found by name." * bool(self.subjects)
+        listed = ", ".join(f"{spelled(it.path)}:{it.line}" for it in left_out[:MOST_LISTED])
+        rest = f" Not shown: {one_line(listed)}{', …' * (len(left_out) > MOST_LISTED)}."
+        return callers, f"Found: {count(len(uses), 'caller')}.{rest * bool(left_out)}"
+
+    def _show_use(self, use: Use, reaches: Iterable[int], keeping: float) -> bool:
+        forms = (within(self.view, use.path, use.line, reach) for reach in reaches)
+        return any(self.shown.add(CALLERS, each, self.room * keeping) for each in forms)
+
+    def _callers_of(self, subjects: Iterable[Definition]) -> Iterator[Use]:
+        """One use in each caller. Those that the claim names come first."""
+        uses = [use for each in subjects for use in self.index.users(each) or self._of_type(each)]
+        callers = [
+            (holder, next(group))
+            for holder, group in groupby(uses, lambda it: self._holder(it.path, it.line) or it)
+        ]
+        callers.sort(key=lambda pair: pair[0].name not in self.said)
+        return (use for _, use in callers)
+
+    def _of_type(self, method: Definition) -> list[Use]:
+        """A framework calls a view's or a handler's methods, so show where it is registered."""
+        outer = self.index.holders(method.path, method.symbol.start)[:1]
+        return [use for each in outer if each != method for use in self.index.users(each)]
