@@ -16,17 +16,19 @@ from fleetaudit.stages.vote.sandbox_access import access_to
 
 
 @agent("vote")
-async def vote(run: Run, work: Deliberation, batch: Batch, crowded: bool) -> None:
+async def vote(run: Run, work: Deliberation, batch: Batch) -> None:
     finding, sandbox = run.book[work.about], SandboxAccess()
     if work.question.reproduces:
         sandbox = await access_to(run.reproducer(), run.code, finding, trial.IN_THE_ANSWER)
-    motion = verifier.motion_on(run.code, finding, work.question, crowded=crowded)
+    motion = verifier.motion_on(
+        run.code, finding, work.question, () if sandbox.run else work.others
+    )
     fleet = run.fleet.queued_at(batch.queue_position)
     run.record(*await deliberation.deliberate(fleet, run.code, work, finding, motion, sandbox))
 
 
 async def vote_on(
-    run: Run, batch: Batch, crowded: bool, after: Sequence[object], finding: str
+    run: Run, batch: Batch, after: Sequence[object], finding: str
 ) -> list[Output[None]]:
     """Ask only the questions that can still change the result."""
     company, tried = _company(run, run.book[finding]), run.agenda.attempts.tried
@@ -35,7 +37,7 @@ async def vote_on(
     while groups := _ballots(run, company, left_out):
         tried.update(each.key for group in groups for each in group)  # or another shard asks too
         works = [_deliberation(run, *group) for group in groups]
-        asked = (vote(run, each, batch, crowded, wait_for=votes or after) for each in works)
+        asked = (vote(run, each, batch, wait_for=votes or after) for each in works)
         votes = await asyncio.gather(*asked)
         # Those that got no vote out of a shared call are asked about alone.
         left_out.update(carried := {each.key for group in groups for each in group[1:]})

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from fleetaudit.llm.calls import Stopped, WorkFailure
-from fleetaudit.llm.conversation import CALLS_PER_TURN, LAST_TURN, TOOL_TURNS, BadAnswer
+from fleetaudit.llm.conversation import LAST_TURN, TOOL_TURNS, BadAnswer
 from tests.llm.rig import CHAT, CLAUDE, FOUND, GPT, GREP, NOTHING, every_format, in_turn, job
 from tests.provider import Fail, Refuse, Text, Tools
 
@@ -100,10 +100,10 @@ def test_endless_tool_calls_are_ended(rig, model):
 
 
 def test_every_tool_call_gets_a_result_however_wrong_or_many(rig):
-    calls = [("shell", {}), ("grep", "{broken"), *GREP.calls * CALLS_PER_TURN]
+    calls = [("shell", {}), ("grep", "{broken"), *GREP.calls * 20]
     assert rig.start(in_turn(Tools(*calls), FOUND)).ask(GPT) == FOUND
     starts = [result[:7] for result in rig.requests[1].tool_results]
-    assert starts == ["There i", "Bad arg", *["=== car"] * 6, *["Not run"] * 2]
+    assert starts == ["There i", "Bad arg", *["1 match"] * 20]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,9 @@ _ADVICE = (
     "up. A line of … stands for lines that are left out."
 )
 _IN_COMMENT = re.compile(r"\s*(#(?![!\[a-z])|//|/\*|\*|--|<!--|$)")
-_LEGAL = re.compile(r"(?i)copyright|\(c\)|©|licen[cs]e|warrant|redistribut|permission (to|is)")
+_LEGAL = re.compile(
+    r"(?i)copyright|\(c\)|©|licen[cs]e|warrant|redistribut|permission (to|is)|,v \d"
+)
 
 
 def for_reading(code: Codebase, pieces: Sequence[Piece], blanked: bool = False) -> str:
@@ -63,15 +65,20 @@ def unlicensed(code: Codebase, piece: Piece) -> Iterator[Piece]:
 
 
 def _most_needed(code: Codebase, pieces: Sequence[Piece]) -> list[Definition]:
-    """Short and much used, from the rest of a cut file, and not what every file uses."""
+    """What the pieces start inside of; then what is short and much used, from the rest of a
+    cut file, and not what every file uses."""
     index, own = code.view().index, {piece.path for piece in pieces}
     uses = Counter(meaning for piece in pieces for _, meaning in index.leans_on(piece))
 
     def worth(definition: Definition) -> float:
         symbol = definition.symbol
         lines = min(symbol.end - symbol.start + 1, LONGEST_DEFINITION)
-        spread = math.log(8 + len(index.files_with(definition.name)))
+        spread = math.sqrt(8 + len(index.files_with(definition.name)))
         weight = (3 if definition.path in own else 1) * (2 if symbol.kind is Kind.ROUTINE else 1)
-        return weight * math.sqrt(uses[definition] / (lines + 8)) / spread
+        return weight * math.sqrt(min(uses[definition], 4) / (lines + 15)) / spread
 
-    return sorted(uses, key=worth, reverse=True)
+    starts = ((it.path, it.start) for it in pieces if it.start > 1)
+    cut_through = [
+        each for at in starts for each in index.holders(*at) if each.symbol.start < at[1]
+    ]
+    return [*cut_through, *sorted(uses, key=worth, reverse=True)]

@@ -10,7 +10,7 @@ from itertools import groupby
 from fleetaudit.codeindex.briefing import unlicensed
 from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.codeindex.excerpts import Excerpts, within
-from fleetaudit.codeindex.intent import passages_on, tests_of
+from fleetaudit.codeindex.intent import code_like, passages_on, tests_of
 from fleetaudit.codeindex.lookups import ReadLines, trace_of
 from fleetaudit.codeindex.roles import Role, role_of
 from fleetaudit.codeindex.symbol_index import Definition, Use, is_distinctive, words_of
@@ -24,6 +24,9 @@ SHARE_OF_ROOM = 0.55
 SHORT_FILE = 120
 MOST_CALLERS = 5
 MOST_LISTED = 12
+MOST_FILES = 16
+STEPS_UP = 2
+RELATED = "# Other code that may bear on it"
 CITED, USED, CALLERS = "# Source", "# What it uses, and what the claim names", "# Its callers"
 TESTS, DOCUMENTS = "# The tests that seem closest", "# The documents that seem closest"
 _OPENING = (
@@ -67,10 +70,12 @@ class _Gatherer:
             self.shown.add(TESTS, pieces, self.room * 0.1)
         for piece in passages_on(self.view, self.claim, cited):
             self.shown.add(DOCUMENTS, [piece])
+        self._define(callees[:12], 60, 0)
+        self._show_related([*callees[:12], *named, *callers])
         self._define(callees[:30], 60, 0)
         notes = {CALLERS: note, TESTS: "None was found." * (not self.shown.has(TESTS))}
         parts = [self.code.preamble, _OPENING]
-        for section in (CITED, USED, CALLERS, TESTS, DOCUMENTS):
+        for section in (CITED, USED, CALLERS, RELATED, TESTS, DOCUMENTS):
             if body := "\n".join(filter(None, [notes.get(section), self.shown.text(section)])):
                 parts.append(f"{section}\n{body}")
         called = [each for each in callees if each.symbol.kind is Kind.ROUTINE][:6]
@@ -144,9 +149,12 @@ class _Gatherer:
             if number >= MOST_CALLERS or not self._show_use(use, (25, 8), keeping)
         ]
         callers = list(filter(None, (self._holder(use.path, use.line) for use in uses[:3])))
-        further = list(self._callers_of(callers)) if len(uses) <= 3 else []
-        for use in further[:3]:
-            self._show_use(use, (8,), keeping)
+        further = uses
+        for _ in range(STEPS_UP):
+            holders = (self._holder(use.path, use.line) for use in further if len(further) <= 3)
+            further = list(self._callers_of(filter(None, holders)))
+            for use in further[:4]:
+                self._show_use(use, (6,), keeping)
         if not uses:
             return [], "None was found by name." * bool(self.subjects)
         listed = ", ".join(f"{spelled(it.path)}:{it.line}" for it in left_out[:MOST_LISTED])
@@ -156,6 +164,18 @@ class _Gatherer:
     def _show_use(self, use: Use, reaches: Iterable[int], keeping: float) -> bool:
         forms = (within(self.view, use.path, use.line, reach) for reach in reaches)
         return any(self.shown.add(CALLERS, each, self.room * keeping) for each in forms)
+
+    def _show_related(self, near: list[Definition]) -> None:
+        """Often the other end of the defect: what reads the value that the cited line writes."""
+        at_line = (use for path, n in self.lines for use in self.index.uses(Piece(path, n, n)))
+        said = [*(use.name for use in at_line), *words_of(self.claim)]
+        names = set(filter(is_distinctive, said))
+        paths = [path for path, _ in self.lines] + [each.path for each in near]
+        for name in sorted(names, key=lambda name: (len(self.index.files_with(name)), name)):
+            paths += self.index.files_with(name)
+        own = [path for path in dict.fromkeys(paths) if role_of(path) is Role.CODE]
+        for piece, line in code_like(self.view, own[:MOST_FILES], self.claim, names):
+            self.shown.add(RELATED, within(self.view, piece.path, line, 12))
 
     def _callers_of(self, subjects: Iterable[Definition]) -> Iterator[Use]:
         """One use in each caller. Those that the claim names come first."""

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from heapq import nlargest
+from itertools import zip_longest
 
 from fleetaudit.codeindex.excerpts import within
 from fleetaudit.codeindex.roles import Role, role_of
@@ -13,10 +14,12 @@ from fleetaudit.codeindex.symbol_index import Definition, is_distinctive, words_
 from fleetaudit.codeindex.view import View
 from fleetaudit.snapshot.selection import is_manual
 from fleetaudit.snapshot.shards import Piece
+from fleetaudit.snapshot.syntax import Kind
 
 MOST_TESTS = 3
 MOST_TEST_FILES = 6
 MOST_PASSAGES = 3
+MOST_ALIKE = 8
 PASSAGE_LINES = 14
 TEST_REACH = 25
 LEAST_SHARED_TERMS = 3
@@ -43,7 +46,7 @@ def tests_of(view: View, subjects: Sequence[Definition], claim: str) -> Iterator
             scores[path] += len(named & _terms(" ".join([*stems, *names[:2]]))) / (len(named) or 1)
     files = [it for it in nlargest(MOST_TEST_FILES, scores, scores.__getitem__) if scores[it] > 0.2]
     tests = [test for path in files for test in _tests_in(view, path)]
-    for test, line in _closest(view, tests, " ".join([claim, *names]), set(names[:2]))[:MOST_TESTS]:
+    for test, line in _closest(view, tests, " ".join([claim, *names]), set(names[:2]), MOST_TESTS):
         start, end = max(test.start, line - TEST_REACH), min(test.end, line + TEST_REACH)
         head = Piece(test.path, test.start, test.start)
         yield [*within(view, test.path, test.start, 0)[:-1], head, Piece(test.path, start, end)]
@@ -59,11 +62,24 @@ def passages_on(view: View, claim: str, cited: Iterable[Piece]) -> list[Piece]:
         if role_of(path) is Role.DOCUMENT and is_manual(path)
         for passage in _passages_in(view, path)
     ]
-    return [each for each, _ in _closest(view, passages, claim, set(options))[:MOST_PASSAGES]]
+    return [each for each, _ in _closest(view, passages, claim, set(options), MOST_PASSAGES)]
+
+
+def code_like(
+    view: View, paths: Iterable[str], claim: str, names: set[str]
+) -> list[tuple[Piece, int]]:
+    """The functions and types in these files that the claim seems to speak of without naming."""
+    pieces = []
+    for path in paths:
+        symbols = [it for it in view.snapshot.definitions(path) if it.kind is not Kind.VALUE]
+        for symbol, following in zip_longest(symbols, symbols[1:]):
+            end = following.start - 1 if following and following.start <= symbol.end else symbol.end
+            pieces.append(Piece(path, symbol.start, max(symbol.start, end)))
+    return _closest(view, pieces, claim, names, MOST_ALIKE)
 
 
 def _closest(
-    view: View, pieces: Sequence[Piece], query: str, names: set[str]
+    view: View, pieces: Sequence[Piece], query: str, names: set[str], most: int
 ) -> list[tuple[Piece, int]]:
     """Those that share enough rare terms with the query, best first, each with its best line."""
     exact = {name.lower() for name in names if name}
@@ -88,8 +104,8 @@ def _closest(
     close = [
         it for it in pieces if len(terms[it] & wanted) >= LEAST_SHARED_TERMS or terms[it] & exact
     ]
-    close = sorted(close, key=lambda piece: -score(terms[piece]))[: max(MOST_TESTS, MOST_PASSAGES)]
-    return [(it, best_line(it)) for it in close if score(terms[it]) >= 0.6 * score(terms[close[0]])]
+    close = sorted(close, key=lambda piece: -score(terms[piece]))[:most]
+    return [(it, best_line(it)) for it in close if score(terms[it]) >= 0.5 * score(terms[close[0]])]
 
 
 @lru_cache(maxsize=20_000)

@@ -53,7 +53,7 @@ class LookupCache:
         if trace.tool == "read":
             view = self._views[blanked]
             return self.once(lambda: still_true(view, trace), trace.model_dump_json(), blanked)
-        key = digest(trace.tool, trace.arguments, blanked, trace.revision)
+        key = digest(trace.tool, trace.arguments, blanked)
         if key not in self._now.results:
             own = trace.result if made_in == self._before.snapshot else None
             result = self._before.results.get(key, own)

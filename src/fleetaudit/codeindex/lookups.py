@@ -19,8 +19,6 @@ from fleetaudit.domain.text import clipped, count, digest, one_line
 from fleetaudit.snapshot.selection import globs
 from fleetaudit.snapshot.shards import Piece
 
-REVISION = 2
-"""Of what a search finds. Traces of revision 1 are replayed as the first release searched."""
 MAX_LINES = 300
 MAX_MATCHES = 40
 MAX_COUNTED = 5_000
@@ -86,7 +84,6 @@ def trace_of(view: View, tool: str, asked: Lookup, result: LookupResult | None =
         arguments=asked.model_dump_json(),
         result=result.digest,
         anchor=result.anchor,
-        revision=REVISION,
     )
 
 
@@ -95,7 +92,7 @@ def replayed(view: View, trace: Trace) -> str:
     asked = LOOKUPS[trace.tool].model_validate_json(trace.arguments)
     if isinstance(asked, ReadLines):
         return _read(view, asked).digest
-    if trace.revision == 1:
+    if asked.model_fields_set != type(asked).model_fields.keys():  # it lacks a newer argument
         return LookupResult(_as_first_released(view, asked)).digest
     return (
         _grep(view, asked, shown=False) if isinstance(asked, Grep) else _find(view, asked)

@@ -35,7 +35,7 @@ from fleetaudit.llm.tools import Toolbox
 from fleetaudit.snapshot.masking import MASK, mask
 
 TOOL_TURNS = 8
-CALLS_PER_TURN = 8
+BYTES_PER_TURN = 150_000
 BYTES_PER_TOKEN = 3
 LEAST_ROOM = 1024
 """The tokens of a small context that are kept for the answer."""
@@ -228,16 +228,20 @@ async def _whole_message(gateway: Gateway, request: Request) -> Json:
 
 async def _tool_results(tools: Toolbox | None, request: Request, turn: int) -> list[Json]:
     results, free_bytes = [], (_space(request) - LEAST_ROOM) * BYTES_PER_TOKEN
-    for number, call in enumerate(request.messages[-1]["tool_calls"]):
+    turn_bytes = BYTES_PER_TURN
+    for call in request.messages[-1]["tool_calls"]:
         if call["function"]["name"] == ANSWER_TOOL:  # a part of the answer, or a placeholder
             text = NOT_ALONE
-        elif tools and number < CALLS_PER_TURN and turn <= TOOL_TURNS:
+        elif turn_bytes <= 0:
+            text = "Not run: this turn's results are too long already. Ask again if you need it."
+        elif tools and turn <= TOOL_TURNS:
             text = await tools.call(call["function"]["name"], call["function"]["arguments"])
         else:
-            text = "Not run: too many tool calls."
+            text = "Not run: you have no tool turn left. Answer now."
         if len(text.encode()) > free_bytes:
             text = "Not shown: it would not fit in your context. Ask for less, or answer now."
         free_bytes -= len(text.encode())
+        turn_bytes -= len(text.encode())
         results.append(_result(call, text))
     if turn >= TOOL_TURNS:  # said in words: taking the tools away would lose the cache
         results[-1]["content"] += LAST_TURN

@@ -67,7 +67,9 @@ _FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function
 _WRAPPERS = {"decorated_definition", "export_statement", "template_declaration"}
 _DECORATORS = {"decorator", "attribute_item"}
 _MAX_SCOPE = 300
-_ROUTINE = re.compile(r"function|method|constructor|destructor|init|macro|subscript|property")
+_ROUTINE = re.compile(
+    r"function|method|constructor|destructor|init_|initializer|macro|subscript|property"
+)
 _UNNAMED_ROUTINES = {
     *_FUNCTION_VALUES,
     "lambda",

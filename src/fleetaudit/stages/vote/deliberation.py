@@ -7,19 +7,17 @@ from dataclasses import dataclass, replace
 
 from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.config.lenses import Question
-from fleetaudit.domain.facts import Claim, Place, Vote
+from fleetaudit.domain.facts import Claim, Vote
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.reproduction import ReproState
 from fleetaudit.ledger import events as ev
 from fleetaudit.llm.conversation import BadAnswer
 from fleetaudit.sandbox.reproduce import SandboxAccess
-from fleetaudit.snapshot.shards import Piece
 from fleetaudit.stages.fleet import Fleet
 from fleetaudit.stages.vote import second_look, verifier
 from fleetaudit.stages.vote.verifier import Ballot, Motion
 
 MOST_TOGETHER = 5
-MOST_LINES = 120
 OTHER_CLAIMS = (
     "# Other claims\nThese concern the same function as the claim above, or the same mistake "
     "elsewhere. Answer the same question about each in `others`, under its id, as fully as for the "
@@ -50,7 +48,7 @@ async def deliberate(
     question, lows = work.question, {each.id: each.claim for each in work.lows}
     others = {} if sandbox.run else {each.id: each for each in work.others}  # each needs its test
     text = motion.text + _evidence(finding, question)
-    text += _other_claims(code, finding, [*others.values()], question) + second_look.section(lows)
+    text += _other_claims([*others.values()], question) + second_look.section(lows)
     hearing = await verifier.hear(fleet, code, work, replace(motion, text=text), sandbox)
     vote = hearing.vote(hearing.answer, finding.place)
     vote = vote.model_copy(update={"looked_at": tuple(lows)})
@@ -87,9 +85,7 @@ def _evidence(finding: Finding, question: Question) -> str:
     return "".join(f"\n{part}" for part in parts)
 
 
-def _other_claims(
-    code: Codebase, first: Finding, others: Sequence[Finding], question: Question
-) -> str:
+def _other_claims(others: Sequence[Finding], question: Question) -> str:
     if not others:
         return ""
     rows = [
@@ -97,17 +93,7 @@ def _other_claims(
         + _evidence(each, question)
         for each in others
     ]
-    apart = (each.place for each in others if each.place.version != first.place.version)
-    pieces = dict.fromkeys(_excerpt(code, place) for place in apart)
-    source = code.view(question.blank_comments).source(pieces)
-    return "\n".join([f"\n\n{OTHER_CLAIMS}", *rows, source]).rstrip()
-
-
-def _excerpt(code: Codebase, place: Place) -> Piece:
-    """Its function, or what leads up to it in a long one, where a guard would be."""
-    region = code.region(place.file, place.line)
-    start = max(region.start, place.line - MOST_LINES * 3 // 4)
-    return Piece(place.file, start, min(region.end, start + MOST_LINES))
+    return "\n".join([f"\n\n{OTHER_CLAIMS}", *rows])
 
 
 def _row(file: str, line: int, claim: Claim) -> str:

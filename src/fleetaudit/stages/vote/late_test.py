@@ -25,7 +25,7 @@ async def ask_for_test(
     if not sandbox.runner or not asked:
         return None
     [ballot] = verifier.ballots(fleet.roster, questions, asked, finding.id)
-    motion = verifier.motion_on(code, finding, ballot.question, crowded=False)
+    motion = verifier.motion_on(code, finding, ballot.question)
     vote = await verifier.cast(fleet, code, ballot, motion, sandbox)
     state, reason = ReproState.inconclusive, f"The verifier wrote no test. {vote.reason}"
     return vote.reproduction or Reproduction(

@@ -9,8 +9,9 @@ from typing import Any
 
 from fleetaudit.codeindex.basis import basis_of
 from fleetaudit.codeindex.codebase import Codebase
+from fleetaudit.codeindex.dossier import dossier
 from fleetaudit.config.lenses import Question
-from fleetaudit.domain.facts import Claim, Place, Vote
+from fleetaudit.domain.facts import Claim, Place, Trace, Vote
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Subject, Verdict
 from fleetaudit.domain.text import digest, one_line
@@ -26,7 +27,6 @@ from fleetaudit.stages.ground.grounding import check_citations
 from fleetaudit.stages.vote import trial
 from fleetaudit.stages.vote.answer import Opinion, RulingVote, VerifierAnswer
 
-CROWD = 3  # from this many findings on, votes on a shard send all of it and share the cache
 NO_PROGRAMS = SandboxAccess()
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,8 @@ class Motion:
     source: str
     text: str
     place: Place
+    traces: tuple[Trace, ...] = ()
+    """What the source holds that an answer may rest on, as if it had been looked up."""
 
 
 def ballots(
@@ -70,15 +72,19 @@ def ballots(
     ]
 
 
-def motion_on(code: Codebase, finding: Finding, question: Question, *, crowded: bool) -> Motion:
-    place, shard = finding.place, code.shard_at(finding.place.file, finding.place.line)
-    reuse = Reuse.SYSTEM | Reuse.SHARED | Reuse.TASK  # nearly every vote takes a tool turn
-    pieces = shard.pieces if shard and crowded else code.around(place)
+def motion_on(
+    code: Codebase, finding: Finding, question: Question, others: Sequence[Finding] = ()
+) -> Motion:
+    """`others` are voted on in the same call."""
+    place, together, reuse = finding.place, [finding, *others], Reuse.SYSTEM | Reuse.SHARED
+    said = "\n".join(f"{each.claim.title}\n{each.claim.description}" for each in together)
+    shown = dossier(code, [each.place for each in together], said, question.blank_comments)
     return Motion(
         Label("vote", question.id, finding.id, finding.round, finding.lenses[0], reuse),
-        code.shared(pieces, question.blank_comments),
+        shown.text,
         f"# Claim\n{stated(finding.claim, place)}",
         place,
+        shown.traces,
     )
 
 
@@ -132,6 +138,7 @@ async def hear(
 ) -> Hearing:
     question, on_a_bug = ballot.question, fleet.subject is not Subject.CLAIMS
     tools = Toolbox(code.view(question.blank_comments), run=sandbox.run)
+    tools.traces += motion.traces
     job: Job[Any] = Job(
         label=motion.label,
         model=ballot.model,
