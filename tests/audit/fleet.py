@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fleetaudit.app.findings import findings_here
 from fleetaudit.app.request import RunRequest
+from fleetaudit.codeindex.briefing import DEFINITIONS
 from fleetaudit.config.lens_files import load_catalog
 from fleetaudit.launch.audit import carry_out
 
@@ -59,7 +60,7 @@ def claim_of(asked):
 
 def source_lines(asked):
     path = None
-    for row in asked.shared.split("\n"):
+    for row in asked.shared.partition(DEFINITIONS)[0].split("\n"):
         if heading := re.fullmatch(r"=== (.+?)( \(lines .*\))?", row):
             path = heading[1]
         elif numbered := re.fullmatch(r"(\d+)\|(.*)", row):

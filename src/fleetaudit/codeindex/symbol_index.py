@@ -231,6 +231,14 @@ class SymbolIndex:
         typed = self._declared_with(path, receiver) if members and receiver else set()
         if declared := [each for each in members if (each.owner or _module(each.path)) in typed]:
             return declared
+        last = _plain(
+            "".join(re.findall(r"[A-Z]?[a-z]{4,}$", receiver))
+        )  # as in get_backend().open
+        alike = (each for each in members if last and _plain(each.owner).endswith(last))
+        if seen := [
+            it for it in alike if self._sees(path, it) or _folder_name(it.path) in imported
+        ]:
+            return seen
         return members if is_distinctive(name) and receiver not in imported else []
 
     def _declared_with(self, path: str, variable: str) -> set[str]:

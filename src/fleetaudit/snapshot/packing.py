@@ -8,11 +8,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from fleetaudit.snapshot.spans import Lines
+from fleetaudit.snapshot.supporting import is_template
 
 _FULL_ENOUGH = 0.6  # of the target: a smaller group looks for company in the folder above
 _OPEN_GROUPS = 16
 _IMPORT = re.compile(r"\b(?:import|from|require|require_relative|include|use|using|mod)\b.{0,200}")
 _TYPE_NAME = re.compile(r"[A-Z]\w+")
+_NAMES_TEMPLATE = re.compile(
+    r"""[Rr]ender\w{0,20}[( ][^"'\n]{0,60}["']([\w./-]{1,200})["']"""
+    r"""|["']([\w/.-]{1,200}\.\w{2,10})["']"""
+)
 _NAMED_BY_FOLDER = ("__init__", "index", "mod")
 
 
@@ -23,6 +28,8 @@ class Item:
     path: str
     file: Lines
     span: range
+    host: "Item | None" = None
+    """For a template, the code that renders it."""
 
     @property
     def tokens(self) -> int:
@@ -30,7 +37,7 @@ class Item:
 
     @property
     def folder(self) -> str:
-        return posixpath.dirname(self.path)
+        return posixpath.dirname((self.host or self).path)
 
     @property
     def stem(self) -> str:
@@ -65,8 +72,14 @@ def pack(items: Iterable[Item], target: int) -> list[list[Item]]:
     """Groups of at most `target` tokens, or of one item, built from the deepest folders up."""
     own: dict[str, list[_Group]] = defaultdict(list)
     folders = {""}
-    for item in sorted(items, key=position):
-        own[item.folder].append(_Group([item], item.tokens))
+    ordered = sorted(items, key=position)
+    introduce(ordered, ordered)
+    groups_of = {item: _Group([item], item.tokens) for item in ordered}
+    for item in ordered:
+        if item.host in groups_of:
+            groups_of[item.host].absorb(groups_of[item], target)
+    for item in ordered:
+        own[item.folder] += [groups_of[item]] if groups_of[item].items else []
         folder = item.folder
         while folder not in folders:
             folders.add(folder)
@@ -83,6 +96,26 @@ def pack(items: Iterable[Item], target: int) -> list[list[Item]]:
             else:
                 finished.append(sorted(group.items, key=position))
     return sorted(finished, key=lambda group: position(group[0]))
+
+
+def introduce(guests: Iterable[Item], others: Iterable[Item]) -> None:
+    """Give each template among the guests its host: the nearest code that names it."""
+    templates = [item for item in guests if is_template(item.path) and not item.host]
+    naming: defaultdict[str, list[tuple[str, Item]]] = defaultdict(list)
+    for item in others if templates else ():
+        text = "" if is_template(item.path) else item.file.text(item.span)
+        for found in _NAMES_TEMPLATE.finditer(text):
+            name = (found[1] or found[2]).lstrip("./")
+            naming[posixpath.basename(name).partition(".")[0]].append((name, item))
+    for template in templates:
+        spellings = (f"/{template.path}", f"/{template.path.rpartition('.')[0]}")
+        named = naming[posixpath.basename(template.path).partition(".")[0]]
+        hosts = (item for name, item in named if any(it.endswith(f"/{name}") for it in spellings))
+        template.host = max(
+            hosts,
+            key=lambda it: len(posixpath.commonprefix([it.path, template.path])),
+            default=None,
+        )
 
 
 def position(item: Item) -> tuple[str, int]:

@@ -2,12 +2,14 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from pathspec import GitIgnoreSpec
 
 from fleetaudit.errors import UsageError
 from fleetaudit.snapshot.languages import language_of
+from fleetaudit.snapshot.supporting import is_build_script, is_supporting
 
 LOCK_FILE = "lock file"
 MINIFIED = "minified or very long lines"
@@ -16,6 +18,8 @@ EMPTY = "empty"
 NOT_CODE = "configuration, data or an unknown language"
 MARKUP = "markup with no code"
 DECLARATIONS = "type declarations"
+THIRD_PARTY = "third-party code"
+END_TO_END = "end-to-end test"
 EXCLUDED = "matches --exclude"
 NOT_INCLUDED = "outside --include"
 UNSEARCHABLE = (LOCK_FILE, MINIFIED)  # they would drown every search
@@ -38,7 +42,6 @@ _END_TO_END = re.compile(
     r"|cypress/(e2e|integration|component|tests|support|plugins|fixtures))/"
     r"|\.(cy|e2e|e2e-spec)\.[cm]?[jt]sx?$"
 )
-_MANIFEST = re.compile(r"(^|/)(setup\.py|Package\.swift|[^/]*\.gradle\.kts)$")
 _DECLARATIONS = re.compile(r"\.(d\.[cm]?ts|pyi)$")
 _GENERATED = re.compile(
     r"^[^\w\n]*?(#|//|/\*|\*|--|<!--|\"\"\")"
@@ -55,6 +58,16 @@ _VENDORED = re.compile(
 # These names may as well be a team's own code, so they need a sign of foreign origin.
 _MAYBE_VENDORED = re.compile(r"(.*/)?(vendors?|external|extern|deps)/")
 _FOREIGN_SIGN = re.compile(r"licen[cs]e(\.md|\.txt|-\w+)?|copying|modules\.txt|autoload\.php", re.I)
+_SERVED_LIBRARY = re.compile(r"(^|/)((static|public|assets)/((js|scripts)/)?vendors?|wwwroot/lib)/")
+_IN_LIBS = re.compile(r"((?:.*?/)?libs?/)([^/]+)/(.+)")
+_OWN_PACKAGE = (
+    "package.json",
+    "project.json",
+    "pyproject.toml",
+    "setup.py",
+    "Cargo.toml",
+    "go.mod",
+)
 _SUBMODULE = re.compile(r'^[ \t]*path ?= ?"?([^"\n]+)', re.M)
 _IN_SRC = re.compile(r"(|.*?/)(?:src|source)/")
 _IN_DIST = re.compile(r"(|.*?/)dist/")
@@ -102,7 +115,9 @@ def skip_reasons(texts: Mapping[str, str]) -> dict[str, str | None]:
         if _MAYBE_VENDORED.match(path) and _FOREIGN_SIGN.fullmatch(posixpath.basename(path))
     )
     submodules = tuple(f"{path}/" for path in _SUBMODULE.findall(texts.get(".gitmodules", "")))
-    built = _build_output(texts)
+    built, copied = _build_output(texts), _copied_libraries(texts)
+    configured = (re.fullmatch(r"((.*/)?playwright/)playwright\.config\.\w+", it) for it in texts)
+    browser_tests = tuple(found[1] for found in configured if found)
     reasons = {}
     for path, text in texts.items():
         marks = {
@@ -111,10 +126,15 @@ def skip_reasons(texts: Mapping[str, str]) -> dict[str, str | None]:
             "generated": path in built or bool(_GENERATED.search(_header(text))),
             DOCUMENTATION: bool(_DOC.search(path)),
         }
+        is_copied = path.startswith(copied) or bool(_SERVED_LIBRARY.search(path))
         for folder, spec, mark, value in attributes:
             if path.startswith(folder) and spec.match_file(path.removeprefix(folder)):
                 marks[mark] = value
-        reasons[path] = _reason(path, text, marks)
+                is_copied &= mark != "vendored"
+        reason = _reason(path, text, marks)
+        if not reason and (is_copied or path.startswith(browser_tests) or _END_TO_END.search(path)):
+            reason = THIRD_PARTY if is_copied else END_TO_END
+        reasons[path] = reason
     return reasons
 
 
@@ -164,7 +184,6 @@ def apply_scope(
 
 
 def _reason(path: str, text: str, marks: Mapping[str, bool]) -> str | None:
-    language = language_of(path, text)
     if not text.strip():
         return EMPTY
     if _LOCK.search(path):
@@ -177,11 +196,35 @@ def _reason(path: str, text: str, marks: Mapping[str, bool]) -> str | None:
         return "test"
     if _DECLARATIONS.search(path):
         return DECLARATIONS
-    if language == "html" and not _HTML_WITH_CODE.search(text):
-        return MARKUP
-    if language is None or _MANIFEST.search(path):
-        return NOT_CODE
-    return None
+    if is_code(path, text) or is_supporting(path, text):
+        return None
+    return MARKUP if language_of(path) == "html" else NOT_CODE
+
+
+def is_code(path: str, text: str) -> bool:
+    language = language_of(path, text)
+    if language == "html":
+        return bool(_HTML_WITH_CODE.search(text))
+    return bool(language) and not is_build_script(path)
+
+
+def _copied_libraries(texts: Mapping[str, str]) -> tuple[str, ...]:
+    """Folders in lib/ or libs/ with a licence that is not the project's, and no manifest by which
+    it would publish them. Where nearly all are such, the rest are too."""
+    licences = {path for path in texts if _FOREIGN_SIGN.fullmatch(posixpath.basename(path))}
+    own = {texts[path] for path in licences if "/" not in path}
+    inside: defaultdict[str, set[str]] = defaultdict(set)
+    copied: defaultdict[str, set[str]] = defaultdict(set)
+    for found in filter(None, map(_IN_LIBS.fullmatch, texts)):
+        inside[found[1]].add(folder := f"{found[1]}{found[2]}/")
+        is_foreign = found[0] in licences and "/" not in found[3] and texts[found[0]] not in own
+        if is_foreign and not any(folder + name in texts for name in _OWN_PACKAGE):
+            copied[found[1]].add(folder)
+    return tuple(
+        folder
+        for libs, folders in copied.items()
+        for folder in (inside[libs] if len(folders) >= 0.8 * len(inside[libs]) else folders)
+    )
 
 
 def _build_output(texts: Mapping[str, str]) -> set[str]:

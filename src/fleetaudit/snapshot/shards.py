@@ -9,7 +9,8 @@ from pydantic import BaseModel
 
 from fleetaudit.domain.text import digest, one_line
 from fleetaudit.snapshot.model import Snapshot
-from fleetaudit.snapshot.packing import Item, pack, position
+from fleetaudit.snapshot.packing import Item, introduce, pack, position
+from fleetaudit.snapshot.selection import END_TO_END, THIRD_PARTY, is_code
 from fleetaudit.snapshot.spans import Lines
 
 OVERFLOW = 1.25
@@ -48,6 +49,8 @@ class Layout(BaseModel):
 
     names: dict[str, str] = {}
     files: dict[str, list[Part]] = {}
+    has_supporting: bool = False
+    """False for a layout of the first release, which audited no build files and the like."""
 
 
 def cut(
@@ -63,12 +66,23 @@ def cut(
             cutter.restore(source.path, file, parts)
         else:
             newcomers.append(Item(source.path, file, file.whole))
+    # What the first release left out, or took in, must not change a shard that has been paid for.
+    late = [it for it in newcomers if not is_code(it.path, snapshot.text(it.path))]
+    late = late if previous.files and not previous.has_supporting else []
+    former = _Cutter(previous, target_tokens)
+    for skip in snapshot.skips:
+        if skip.reason in (THIRD_PARTY, END_TO_END) and skip.path in previous.files:
+            former.restore(skip.path, Lines(snapshot, skip.path), previous.files[skip.path])
     cutter.split_overflowing()
-    cutter.place(newcomers)
+    cutter.place([item for item in newcomers if item not in late], late)
     members = {id: sorted(items, key=position) for id, items in cutter.members.items()}
-    shards = [_shard(id, cutter.names[id], items) for id, items in members.items()]
+    shards = [
+        _shard(id, cutter.names[id], items, former.members[id]) for id, items in members.items()
+    ]
     shards.sort(key=lambda shard: (shard.pieces[0].path, shard.pieces[0].start))
-    return shards, Layout(names=cutter.names, files=previous.files | _parts(members))
+    return shards, Layout(
+        names=cutter.names, files=previous.files | _parts(members), has_supporting=True
+    )
 
 
 class _Cutter:
@@ -95,18 +109,29 @@ class _Cutter:
                 for group in rest:
                     self._open(group)
 
-    def place(self, newcomers: list[Item]) -> None:
-        """A new file joins a shard of its folder that has room, one that it mentions if it can."""
+    def place(self, newcomers: list[Item], apart: list[Item]) -> None:
+        """A new file joins a shard of its folder that has room, one that it mentions if it can.
+
+        A template's folder is that of its view. The files `apart` go into new shards.
+        """
+        introduce(newcomers, chain(newcomers, *self.members.values()) if self.members else ())
         sizes = {id: _tokens(items) for id, items in self.members.items()}
         stems: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         for id, items in self.members.items():
             for item in items:
                 stems[item.folder][id].add(item.stem)
-        homeless = []
+        homeless = list(apart)
         for item in newcomers:
             near = stems[item.folder]
             if roomy := [id for id in near if sizes[id] + item.tokens <= self._limit]:
-                id = max(roomy, key=lambda id: (len(near[id] & item.mentions), -sizes[id]))
+                id = max(
+                    roomy,
+                    key=lambda id: (
+                        item.host in self.members[id],
+                        len(near[id] & item.mentions),
+                        -sizes[id],
+                    ),
+                )
                 self.members[id].append(item)
                 sizes[id] += item.tokens
             else:
@@ -151,12 +176,13 @@ def _tokens(items: list[Item]) -> int:
     return sum(item.tokens for item in items)
 
 
-def _shard(id: str, name: str, items: list[Item]) -> Shard:
+def _shard(id: str, name: str, items: list[Item], former: list[Item]) -> Shard:
+    counted = sorted([*items, *former], key=position)
     return Shard(
         id=id,
         name=name,
         pieces=tuple(Piece(item.path, item.span.start + 1, item.span.stop) for item in items),
-        digest=digest(*(digest(item.path, item.file.text(item.span)) for item in items)),
+        digest=digest(*(digest(item.path, item.file.text(item.span)) for item in counted)),
         tokens=_tokens(items),
         lines=sum(len(item.span) for item in items),
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from fleetaudit.codeindex.codebase import Codebase
+from fleetaudit.codeindex.dependencies import PREFIX
 from fleetaudit.domain.facts import Citation, Claim, Place
 from fleetaudit.domain.terms import Severity
 from fleetaudit.domain.text import one_line, squeezed
@@ -92,6 +93,8 @@ def check_citations(code: Codebase, citations: Iterable[Cited]) -> tuple[Citatio
     """Each citation at the line that really holds its quote. Raises BadAnswer for a made-up one."""
     checked = []
     for cited in citations:
+        if cited.file.startswith(PREFIX):  # a dependency's line, which no later run could check
+            continue
         path = code.snapshot.resolve(cited.file)
         spans = _spans(code, path, _bare(cited.quote)) if path else []
         if not path or not spans:
