@@ -60,3 +60,23 @@ def test_include_and_exclude():
 def test_tests_and_documents_state_intent():
     stating = ["tests/cart.py", "cart_test.go", "README.md", "docs/api.html", "ShopTests/A.swift"]
     assert list(filter(states_intent, [*stating, "src/cart.py", "contest.py"])) == stating
+
+
+def test_what_serves_the_code_is_audited_and_what_is_borrowed_is_not():
+    audited = {
+        "Dockerfile": "FROM x\n",
+        ".github/workflows/ci.yml": "on: push\n",
+        "infra/main.tf": "a = 1\n",
+        "k8s/web.yaml": "apiVersion: v1\nkind: Service\n",
+        "parse.y": "%%\n",
+        "ui/edit.html": '<a *ngIf="mayEdit">Edit</a>\n',
+        "mail/paid.tmpl": "{{ if .Paid }}Thanks{{ end }}\n",
+        "libs/ours/a.js": "go()\n",
+    }
+    others = {"LICENSE": "Ours", "libs/ours/LICENSE": "Ours", "server/libs/rss/LICENSE": "Theirs"}
+    others |= {"mail/plain.tmpl": "Hello {{ .Name }}\n", "config.yaml": "a: 1\n"}
+    skipped = dict.fromkeys(["server/libs/rss/a.js", "static/vendor/b.js"], "third-party code")
+    skipped |= dict.fromkeys(["tests_e2e/pages.py", "ui/login.cy.ts"], "end-to-end test")
+    snapshot = Snapshot.of(audited | others | dict.fromkeys(skipped, "go()\n"))
+    assert {file.path for file in snapshot.audited} == audited.keys()
+    assert skipped.items() <= {skip.path: skip.reason for skip in snapshot.skips}.items()

@@ -126,3 +126,23 @@ def test_a_line_longer_than_a_shard_stands_alone():
     shards, layout = cut(snapshot, None, TARGET)
     assert [shard.lines for shard in shards if shard.tokens > TARGET * OVERFLOW] == [1]
     assert cut(snapshot, layout, TARGET)[0] == shards
+
+
+def test_a_template_is_read_with_the_view_that_renders_it():
+    body = "x = 1\n" * 150
+    files = {f"{name}/views.py": f"render(request, '{name}.html')\n{body}" for name in "ab"}
+    files |= {f"templates/{name}.html": "{% if user %}Hello{% endif %}\n" for name in "ab"}
+    shards, _ = cut(Snapshot.of(files), None, 1000)
+    assert [[piece.path for piece in shard.pieces] for shard in shards] == [
+        [f"{name}/views.py", f"templates/{name}.html"] for name in "ab"
+    ]
+
+
+def test_the_choice_of_files_changes_no_shard_of_the_first_release():
+    files = {"app.py": "go()\n", "Dockerfile": "FROM x\n", "static/vendor/lib.js": "go()\n"}
+    [old], layout = cut(Snapshot.of(files).auditing(files.keys() - {"Dockerfile"}), None, 1000)
+    shards, _ = cut(Snapshot.of(files), layout.model_copy(update={"has_supporting": False}), 1000)
+    assert [(it.pieces[0].path, len(it.pieces), it.digest == old.digest) for it in shards] == [
+        ("Dockerfile", 1, False),
+        ("app.py", 1, True),
+    ]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from fleetaudit.codeindex.briefing import for_reading
 from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.codeindex.view import spelled
 from fleetaudit.config.lenses import Axis, Lens, Occasion, compile_pattern
@@ -98,7 +99,7 @@ async def read(
             label=Label("find", angle, first.shard.name, first.round, "+".join(ids), reuse),
             model=fleet.roster.finder,
             system=system_text(fleet.subject),
-            shared=code.shared(pieces, lens.blank_comments),
+            shared=for_reading(code, pieces, lens.blank_comments),
             task="\n\n".join(filter(None, [*parts, _passes(ids)])) + fleet.language_note,
             answer=FinderAnswer,
             tools=tools,
