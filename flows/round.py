@@ -14,7 +14,6 @@ from fleetaudit.schedule.agenda import Batch
 from fleetaudit.schedule.pacing import Pacer
 from fleetaudit.schedule.readings import axis_of
 from fleetaudit.schedule.sittings import sittings
-from fleetaudit.stages.vote.verifier import CROWD
 from fleetaudit.tasks.dedup import findings_from
 from fleetaudit.tasks.dryness import dryness
 from fleetaudit.tasks.find import find_in_turn
@@ -50,5 +49,5 @@ async def _shard(run: Run, pacer: Pacer, batch: Batch) -> list[object]:
         found = await findings_from(run, batch, await ground(run, batch, reported))
         last = [found]
     ids = run.agenda.to_vote_on([*batch.unvoted, *found.value])
-    votes = await pacer.votes(batch, ids, partial(vote_on, run, batch, len(ids) >= CROWD, last))
+    votes = await pacer.votes(batch, ids, partial(vote_on, run, batch, last))
     return [*votes] or last

@@ -16,7 +16,8 @@ SHOP = {
     "        return quantize(sum(prices[1:]) * rate() + _fee())\n\n"
     f"{FILLER}def _fee():\n    return 3  # per parcel\n",
     "shop/tax.py": "def rate():\n    return 1.2\n\ndef quantize(x):\n    return 'not this one'\n",
-    "shop/loans.py": "def rate():\n    return 'interest'\n\ndef due(loan):\n    return loan.total()\n",
+    "shop/loans.py": "def rate():\n    return 'interest'\n\n"
+    "def due(loan):\n    return loan.total()\n",
     "shop/api.py": "from shop.cart import Cart\n\ndef checkout(cart: Cart, prices):\n"
     "    if not prices:\n        return 0\n    return cart.total(prices)\n",
     "tests/test_cart.py": "def test_colour():\n    assert paint()\n\n"
@@ -84,7 +85,8 @@ def test_nothing_that_the_user_excludes_is_shown():
         (
             {
                 "a.ts": "export class Store {\n  get() { return 1 }\n}\n",
-                "yes.vue": "<script>\nimport { Store } from './a'\nconst s = new Store()\ns.get()\n</script>\n",
+                "yes.vue": "<script>\nimport { Store } from './a'\n"
+                "const s = new Store()\ns.get()\n</script>\n",
                 "no.ts": "const m = new Map()\nm.get(1) // Store.get\n",
             },
             "Store.get",

@@ -11,6 +11,7 @@ from fleetaudit.app.reproduce import open_reproducer
 from fleetaudit.app.request import RunRequest
 from fleetaudit.app.run_config import RunConfig, monthly_cap
 from fleetaudit.codeindex.codebase import Codebase
+from fleetaudit.codeindex.dependencies import Dependencies
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Status, Subject
 from fleetaudit.ledger import events as ev
@@ -24,6 +25,7 @@ from fleetaudit.llm.budget import exact_dollars
 from fleetaudit.llm.gateway import Gateway
 from fleetaudit.llm.transports.routing import transport_for
 from fleetaudit.process.memory import collect_seldom
+from fleetaudit.sandbox.package_sources import package_sources
 from fleetaudit.sandbox.readiness import Surveyor
 from fleetaudit.sandbox.reproduce import Reproducer
 from fleetaudit.schedule.agenda import Agenda
@@ -173,7 +175,13 @@ class Run:
 
         private = user_globs(request.settings.exclude).match_file
         commit = workspace.checkout.commit or ""
-        self.code = code = Codebase(snapshot, shards, settings.notes, commit, private)
+        installed = Dependencies(
+            lambda: package_sources(self.reproducer().workshop),
+            lambda file: file.is_relative_to(root) and private(file.relative_to(root)),
+        )
+        self.code = code = Codebase(
+            snapshot, shards, settings.notes, commit, private, size, installed
+        )
         code.whole.lookups.recall(workspace.lookups_file, workspace.snapshots)
         self.tracker = Tracker(
             self.book, code, lineage, config.voting_rules(workspace, self.catalog)

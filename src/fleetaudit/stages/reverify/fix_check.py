@@ -206,7 +206,7 @@ class FixChecker:
         """The changed files that bear on the finding, its own first."""
         code, place = self._code, self._place
         cited = (file for basis in self._bases for file, _, _ in basis.cited)
-        callers = (piece.path for piece in code.callers(place.file, place.symbol))
+        callers = (piece.path for piece in code.mentions(place.file, place.symbol))
         near = [p for p in (*callers, *cited) if not (changes.spares(p) or states_intent(p))]
         own = [path for path in (place.file, self._finding.origin.file) if not changes.spares(path)]
         files = [*own, *near, *(changes.paths if place.gone or not own + near else ())]
