@@ -115,7 +115,7 @@ def test_an_audit_that_would_use_all_of_the_money_leaves_some_for_patches(shop):
     shop.first = dear
     summary = shop.repository.audit(fix=1, budget=1.5, shard_tokens=500)
     assert summary.findings[0].patch.state == "proven"
-    assert summary.finished.cut_short and 1.2 < summary.usage.dollars <= 1.5
+    assert summary.finished.cut_short and 1.2 < summary.usage.latest.cost <= 1.5
 
 
 def test_the_projects_formatter_tidies_only_the_patchs_own_lines(shop, monkeypatch):

@@ -26,7 +26,7 @@ class Orders:
         return subtotal
 
     def place(self, cart: dict[str, int], today: date) -> str:
-        """RunRequest the cart and return the order's id."""
+        """Order the cart and return the order's id."""
         order = {
             "items": cart,
             "total_cents": self.total_cents(cart, today),
