@@ -35,6 +35,11 @@ deployments:
     entrypoint: fleetaudit.flows.audit.reverify
 
   - <<: *common
+    name: fix
+    description: Writes and proves patches, for the bugs that you name or for the worst.
+    entrypoint: fleetaudit.flows.audit.fix
+
+  - <<: *common
     name: interview
     description: Tests a model as a verifier, on true and subtly false claims.
     entrypoint: fleetaudit.flows.interview.interview

@@ -4,18 +4,18 @@ import asyncio
 from typing import Annotated, Any
 
 from prefect import State, flow, get_client
-from prefect.artifacts import acreate_markdown_artifact
 from prefect.runtime import flow_run
 from prefect.states import Completed
 from pydantic import Field
 
 from fleetaudit.app.digest import digest_of, start_of
 from fleetaudit.config.home import Home
+from fleetaudit.orchestration.artifacts import publish_digest
 from fleetaudit.orchestration.events import announce_digest
 from fleetaudit.orchestration.flow_context import fail_on_usage_error
 from fleetaudit.orchestration.naming import DIGEST
 from fleetaudit.orchestration.nights import missed, scheduled_projects, time_of_last_digest
-from fleetaudit.reports.digest import as_markdown, headline, opening
+from fleetaudit.reports.digest import headline, opening
 
 
 @flow(flow_run_name=DIGEST, persist_result=False)
@@ -32,7 +32,7 @@ async def digest(
 async def tell(since: str) -> State[Any]:
     start = start_of(since) if since else await time_of_last_digest() or start_of("24h")
     found = await asyncio.to_thread(digest_of, Home.find(), start, await scheduled_projects(start))
-    await acreate_markdown_artifact(as_markdown(found), "digest", headline(found))
+    await publish_digest(found)
     announce_digest(found)
     async with get_client() as client:
         await client.set_flow_run_name(flow_run.id, f"{DIGEST}: {headline(found)}")

@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from prefect import flow
+from prefect.runtime import flow_run
 
 from fleetaudit.app.run import Run
 from fleetaudit.domain.patches import Proposal, Step
+from fleetaudit.orchestration.naming import place_of, tag_with
 from fleetaudit.orchestration.steps import Output
 from fleetaudit.schedule.defects import DOLLARS_FOR_A_PATCH, Defect
 from fleetaudit.stages.patch.edits import why_frozen
@@ -16,9 +18,14 @@ from fleetaudit.tasks import patch as tasks
 from fleetaudit.tasks.patch import Attempt
 
 
-@flow(name="patches", flow_run_name="patches", persist_result=False, validate_parameters=False)
+def _name() -> str:
+    return f"patches · {place_of(flow_run.parameters['run'].workspace.checkout)}"
+
+
+@flow(name="patches", flow_run_name=_name, persist_result=False, validate_parameters=False)
 async def write_patches(run: Run, defects: Output[Sequence[Defect]]) -> None:
     """No more are begun at once than the money can finish, so that the worst are finished."""
+    await tag_with(run.workspace.checkout)
     affordable = int(run.fleet.gateway.budget.left / DOLLARS_FOR_A_PATCH)
     at_once = asyncio.Semaphore(max(1, min(run.config.settings.concurrency, affordable)))
 

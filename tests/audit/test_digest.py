@@ -11,7 +11,7 @@ from fleetaudit.app.news import Period
 from fleetaudit.cli.main import app
 from fleetaudit.domain.patches import Patch, PatchState
 from fleetaudit.errors import UsageError
-from fleetaudit.reports.digest import as_markdown, as_text, headline
+from fleetaudit.reports.digest import as_text, digest_page, headline
 from fleetaudit.snapshot.project import project_at
 from tests.audit.fleet import REFUTED, Bug
 from tests.deploy import rig
@@ -44,7 +44,7 @@ def test_it_has_the_news_of_all_runs_in_the_period_and_whatever_failed(shop, fle
     assert [bug["severity"] for bug in told["new"]] == ["HIGH", "MED"]
     assert told["cost"] == pytest.approx(cost)
     assert "declined to answer" in digest()
-    page = as_markdown(digest_of(own_home, datetime.fromisoformat(told["since"])))
+    page = digest_page(digest_of(own_home, datetime.fromisoformat(told["since"])), lambda _: None)
     assert "`[go](http://x.example)` `@all`" in page
 
     evening = datetime.now(UTC)

@@ -1,6 +1,6 @@
 """prefect.yaml on a real server, with two workers that each have a home of their own.
 
-Set SCREENSHOTS to a folder to keep what the browser saw.
+They share a ledger. Set SCREENSHOTS to a folder to keep what the browser saw.
 """
 
 import json
@@ -15,6 +15,7 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import pairwise
 from types import SimpleNamespace
+from urllib.parse import unquote
 
 import pytest
 import yaml
@@ -41,8 +42,10 @@ def pool(tmp_path_factory):
         shared = api.environment | {
             "ANTHROPIC_API_BASE": provider.url,
             "FLEETAUDIT_MAX_ROUNDS": "2",
+            "FLEETAUDIT_LEDGER": (folder / "ledger").as_uri(),
             "PREFECT_WORKER_QUERY_SECONDS": "1",
         }
+        (folder / "ledger").mkdir()
         api("POST", "/work_pools/", name="fleetaudit", type="process")
         api("POST", "/work_pools/fleetaudit/queues", name="annex")
         save_block(api, "secret", "fleetaudit-anthropic-api-key", value=KEY)
@@ -71,7 +74,7 @@ def save_block(api, kind, name, **data):
 
 
 @contextmanager
-def chat(api):
+def chat(api, name):
     """The automation as the docs give it, aimed at a webhook on loopback."""
     messages = []
 
@@ -83,9 +86,11 @@ def chat(api):
 
     with HTTPServer(("127.0.0.1", 0), Webhook) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        block = save_block(api, "webhook", "chat", url=f"http://127.0.0.1:{server.server_port}/")
+        block = save_block(
+            api, "webhook", name.split()[-1], url=f"http://127.0.0.1:{server.server_port}/"
+        )
         docs = (rig.ROOT / "docs/nightly.md").read_text()
-        text = re.search(r"```yaml\n(name: New bugs.*?)```", docs, re.S)[1]
+        text = re.search(rf"```yaml\n(name: {name}.*?)```", docs, re.S)[1]
         automation = api("POST", "/automations/", **yaml.safe_load(text.replace("BLOCK_ID", block)))
         yield messages
         api("DELETE", f"/automations/{automation['id']}")
@@ -133,7 +138,7 @@ def submitted(page):
 @pytest.mark.slow
 def test_a_night_and_the_morning_after(pool, page):
     api = pool.api
-    with chat(api) as messages:
+    with chat(api, "New bugs") as messages:
         night = a_schedule_fires(pool)
         until(lambda: messages)
         run = a_teammate_starts_a_run_from_the_form(pool, page)
@@ -144,12 +149,24 @@ def test_a_night_and_the_morning_after(pool, page):
     )
     photograph(page, "round", f"{api.origin}/runs/flow-run/{api.subflows(night)[0]['id']}")
     a_retried_task_gives_its_reason(api, page, run)
+    the_digest_reaches_a_chat_from_a_worker_that_audited_nothing(api)
     a_dispute_is_settled_from_the_findings(pool, page, run)
 
     assert {asked.headers["x-api-key"] for asked in pool.provider.requests} == {KEY}
     runs = [night, run, *(each["id"] for top in (night, run) for each in api.subflows(top))]
     shown = [api("POST", f"/{kind}/filter") for kind in ("deployments", "flow_runs", "artifacts")]
     assert KEY not in json.dumps(shown) + api.logs(*runs)
+
+
+def the_digest_reaches_a_chat_from_a_worker_that_audited_nothing(api):
+    with chat(api, "The digest") as messages:
+        run = api.start("digest/morning", "annex")
+        assert api.ended(run)["type"] == "COMPLETED"
+        [message] = until(lambda: messages)
+    opening, bug = message["blocks"][0]["text"]["text"].splitlines()
+    assert re.fullmatch(r"1 project since .*: 1 new, 1 HIGH\. Cost: \$0\.\d\d\.", opening)
+    assert bug.endswith(f"in shop, src/cart.py:3: {rig.SKIPS.title}")
+    assert "/artifacts/artifact/" in api.artifacts(run)["digest"]["data"]
 
 
 def a_schedule_fires(pool):
@@ -225,7 +242,10 @@ def a_retried_task_gives_its_reason(api, page, run):
 def a_dispute_is_settled_from_the_findings(pool, page, run):
     api = pool.api
     page.goto(f"{api.origin}/artifacts/artifact/{api.artifacts(run)['findings']['id']}")
-    expect(page.locator("pre").first).to_contain_text("Run `fleetaudit reverify F-")
+    expect(page.get_by_role("heading", name="When it is fixed").first).to_be_visible()
+    assert '"decision": "dismiss"' in unquote(
+        page.get_by_role("link", name="Dismiss").get_attribute("href")
+    )
     photograph(page, "findings")
     page.goto(page.get_by_role("link", name="Settle").get_attribute("href"))
     page.get_by_role("textbox", name="by", exact=True).fill("Tester")
@@ -240,7 +260,7 @@ def a_dispute_is_settled_from_the_findings(pool, page, run):
 
 
 @pytest.mark.slow
-def test_two_workers_share_a_limit_and_each_keeps_its_ledgers(pool):
+def test_two_workers_share_a_limit_and_never_pay_for_one_project_twice(pool):
     api, provider = pool.api, pool.provider
     shops = {queue: rig.shop(pool.folder / f"{queue}-shop", provider) for queue in pool.homes}
     api("POST", "/v2/concurrency_limits/", name="fleetaudit-anthropic", limit=1)
@@ -267,12 +287,17 @@ def test_two_workers_share_a_limit_and_each_keeps_its_ledgers(pool):
     assert provider.most_in_flight == 1
     api("DELETE", "/v2/concurrency_limits/fleetaudit-anthropic")
 
-    astray = api.start("audit/on-demand", "default", target=str(shops["annex"].root))
-    state = api.ended(astray)
-    assert state["type"] == "FAILED"
-    assert "by the worker of the work queue annex" in state["message"]
-    for queue, home in pool.homes.items():
-        assert [each.name.split("-")[0] for each in home.glob("projects/*-shop-*")] == [queue]
+    held = threading.Event()
+    pool.fleet.before = lambda asked: None if held.wait(rig.PATIENCE_SECONDS) else Hang()
+    provider.requests.clear()
+    target = str(rig.shop(pool.folder / "stall", provider).root)
+    runs = [api.start("audit/on-demand", queue, target=target, max_rounds=1) for queue in shops]
+    until(lambda: "Waiting for another run on stall" in api.logs(*runs))
+    held.set()
+    assert [api.ended(run)["name"] for run in runs] == ["Stopped", "Stopped"]
+    assert [asked.schema for asked in provider.requests].count("FinderAnswer") == 1
+    names = {api("GET", f"/flow_runs/{run}")["name"] for run in runs}
+    assert names == {"audit stall: 1 new, 1 HIGH", "audit stall: nothing new"}
 
 
 @pytest.mark.slow

@@ -53,7 +53,7 @@ class Tidings:
 @dataclass(frozen=True)
 class Period:
     since: datetime
-    older_patches: frozenset[str]
+    older_patches: frozenset[str] = frozenset()
 
     @classmethod
     def starting(cls, ledger: Ledger, since: datetime) -> "Period":

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from fleetaudit.app.filters import NEWS_PERIOD
 from fleetaudit.app.findings import FindingsHere, findings_here
+from fleetaudit.app.news import Period
 from fleetaudit.codeindex.diffs import by_file
 from fleetaudit.domain.findings import Finding, by_family
-from fleetaudit.domain.terms import News, Outcome, Severity, Status
+from fleetaudit.domain.terms import Outcome, Severity, Status
 from fleetaudit.domain.text import count, one_line, squeezed
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger import figures
@@ -322,12 +323,5 @@ def load_summary(workspace: Workspace, here: FindingsHere | None = None) -> Summ
 
 
 def _news(findings: list[Finding], branch: str, since: datetime) -> RecentNews:
-    news = RecentNews(since, [], [], [])
-    for finding in findings:
-        told = [each.news for each in finding.history if each.branch == branch and each.at >= since]
-        latest = next(filter(None, reversed(told)), None)
-        if latest is News.FIXED and finding.status is Status.FIXED:
-            news.fixed.append(finding)
-        elif latest in (News.NEW, News.REOPENED) and finding.status.is_open:
-            (news.new if latest is News.NEW else news.reopened).append(finding)
-    return news
+    found = Period(since).tidings(findings, branch)
+    return RecentNews(since, found.new, found.fixed, found.reopened)

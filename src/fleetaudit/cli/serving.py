@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from fleetaudit.cli.ledger_options import AsJson, emit
-from fleetaudit.cli.model_options import MODEL_FLAGS, SCOPE_FLAGS, Flags, with_flags
+from fleetaudit.cli.model_options import FIX_FLAGS, MODEL_FLAGS, SCOPE_FLAGS, Flags, with_flags
 
 commands = typer.Typer()
 
@@ -24,7 +24,7 @@ At = Annotated[
 
 
 @commands.command()
-@with_flags(MODEL_FLAGS, SCOPE_FLAGS)
+@with_flags(MODEL_FLAGS, SCOPE_FLAGS, FIX_FLAGS)
 def serve(
     flags: Flags,
     targets: Targets = None,

@@ -103,9 +103,11 @@ def _for_runs(home: Home, settings: Settings, flags: Mapping[str, object]) -> di
 
 def _signing_in(server: Server, home: Home) -> str:
     """Without a terminal, the words may end up in a log that others read."""
+    how = f"Sign in as {USER}:PASSWORD, from {address_file(home)}."
     if sys.stderr.isatty():
-        return f"The UI is at {server.origin}. Its password is {USER}:{server.password}"
-    return f"The UI is at {server.origin}. Sign in as {USER}:PASSWORD, from {address_file(home)}."
+        how = f"Its password is {USER}:{server.password}"
+    news = f"{server.origin}/runs?hide-subflows=true"
+    return f"The UI is at {server.origin}. {how}\nEach night's news is at {news}"
 
 
 async def _serve(

@@ -1,6 +1,7 @@
 """The curve, the findings and the report, as artifacts in Prefect's UI."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from urllib.parse import quote
 
@@ -8,24 +9,48 @@ from prefect.artifacts import acreate_markdown_artifact
 from prefect.runtime import flow_run
 from prefect.settings import get_current_settings
 
+from fleetaudit.app.digest import Digest, ProjectNews
 from fleetaudit.app.summary import Summary
 from fleetaudit.domain.findings import Finding
-from fleetaudit.domain.terms import Action, Status
+from fleetaudit.domain.terms import Action, Status, Subject
 from fleetaudit.domain.text import count
 from fleetaudit.ledger.workspace import Workspace
+from fleetaudit.orchestration.naming import read_all
 from fleetaudit.orchestration.nights import RETIRED, our_deployments
 from fleetaudit.reports.brief import as_brief
+from fleetaudit.reports.digest import digest_page, headline
 from fleetaudit.reports.inert import code, prose
 from fleetaudit.reports.markdown import as_markdown
 from fleetaudit.reports.patches import patch_as_markdown
 
 ROOM_FOR_A_SECTION = 100_000
 BAR_WIDTH = 30
+FENCE_OR_HEADING = re.compile(r"(?ms)^(`{3,})\w*\n.*?^\1$|^#")
 
 
 def key_of(workspace: Workspace, name: str) -> str:
     """Under one key, the UI keeps a project's artifacts of all nights together."""
-    return f"{workspace.subject}-{name}-{workspace.checkout.project.slug}"
+    return _key(workspace.subject, name, workspace.checkout.project.slug)
+
+
+def _key(subject: Subject, name: str, slug: str) -> str:
+    return f"{subject}-{name}-{slug}"
+
+
+async def publish_digest(digest: Digest) -> None:
+    """Each project links to its latest findings, since the UI's menu has no artifacts."""
+    ours = {"key": {"like_": "-findings-"}}
+    latest = {a["key"]: a["latest_id"] for a in await read_all("artifacts/latest", artifacts=ours)}
+
+    def address(project: ProjectNews) -> str | None:
+        id = latest.get(_key(project.subject, "findings", project.slug))
+        return id and f"{_ui()}/artifacts/artifact/{id}"
+
+    await acreate_markdown_artifact(digest_page(digest, address), "digest", headline(digest))
+
+
+def _ui() -> str:
+    return str(get_current_settings().ui_url)
 
 
 async def publish(workspace: Workspace, summary: Summary) -> None:
@@ -50,11 +75,12 @@ async def _form(workspace: Workspace) -> Callable[[Finding], str] | None:
     served = (each for each in forms if RETIRED not in each.tags)
     if not (form := max(served, key=lambda d: d.parameters.get("target") == target, default=None)):
         return None
-    page = f"{get_current_settings().ui_url}/deployments/deployment/{form.id}/run"
+    page = f"{_ui()}/deployments/deployment/{form.id}/run"
 
     def address(finding: Finding) -> str:
-        known = {"target": target, "subject": workspace.subject, "findings": finding.id, "why": ""}
-        known |= {"decision": Action.DISMISS} if finding.status.is_open else {}
+        known = {"target": target, "subject": workspace.subject, "findings": finding.id}
+        if finding.status.is_open:  # with a null, the form is refused until it has a reason
+            known |= {"decision": Action.DISMISS, "why": None}
         return f"{page}?parameters={quote(json.dumps(known), safe='')}"
 
     return address
@@ -82,7 +108,8 @@ def _findings(summary: Summary, form: Callable[[Finding], str] | None) -> str:
         )
 
     def brief(finding: Finding) -> str:
-        return f"---\n\n{as_brief(summary, finding)}"
+        """Its headings go under this page's. Those in its code blocks are not headings."""
+        return FENCE_OR_HEADING.sub(lambda m: m[0] if m[1] else "###", as_brief(summary, finding))
 
     return "\n".join(
         [

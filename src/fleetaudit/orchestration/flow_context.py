@@ -23,11 +23,11 @@ from fleetaudit.errors import UsageError
 from fleetaudit.llm.transports.litellm_transport import load_litellm
 from fleetaudit.orchestration.events import announce_new_bugs
 from fleetaudit.orchestration.keys import secret_keys
-from fleetaudit.orchestration.ledger_owner import claim_ledger
 from fleetaudit.orchestration.limits import within_shared_limits
-from fleetaudit.orchestration.naming import name_for
+from fleetaudit.orchestration.naming import name_for, this_run
 from fleetaudit.orchestration.nights import missed
 from fleetaudit.orchestration.progress import showing_progress
+from fleetaudit.orchestration.turns import turn_for
 from fleetaudit.snapshot.targets import require_servable, without_credentials
 
 CANCEL_POLL_SECONDS = 2
@@ -111,8 +111,13 @@ async def _open(command: Verb, subject: Subject, cleanup: ExitStack) -> Run:
     )
     places = map(str.strip, flow_run.parameters.get("around", "").split(","))
     request = replace(request, around=tuple(filter(None, places)))
-    await claim_ledger(request.workspace, starting=command != "reverify")
     await name_for(request.workspace.checkout)
+    if this_run().work_pool_name and not request.workspace.sharing:
+        log.warning(
+            "The ledger is on this worker's disk alone, so another worker would pay for the audit "
+            "again. Set FLEETAUDIT_LEDGER on each worker to share it."
+        )
+    await to_thread.run_sync(cleanup.enter_context, turn_for(request), abandon_on_cancel=True)
     run = await to_thread.run_sync(Run, request, cleanup, abandon_on_cancel=True)
     await to_thread.run_sync(warm_up, run)
     return run

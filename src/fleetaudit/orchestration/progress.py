@@ -82,6 +82,8 @@ def _no_news(run: Run) -> str:
         return ""
     if end.event.outcome is Outcome.INCOMPLETE:
         return "incomplete"
+    if run.request.command == "fix":
+        return "no new patch"
     return "nothing new so far" if end.event.cut_short else "nothing new"
 
 

@@ -1,7 +1,7 @@
 """The digest for a terminal, for Prefect's UI, for a script and for a chat."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from fleetaudit.app.digest import Digest, ProjectNews
@@ -49,20 +49,25 @@ def print_digest(digest: Digest) -> None:
     screen.table(COLUMNS, map(_row, digest.projects))
 
 
-def as_markdown(digest: Digest) -> str:
-    lines = [f"**{prose(opening(digest))}**"]
+def digest_page(digest: Digest, address: Callable[[ProjectNews], str | None]) -> str:
+    """In Markdown. `address` gives the page of a project's findings, if it has one."""
+
+    def linked(project: ProjectNews) -> str:
+        return f"[{code(project.title)}]({to})" if (to := address(project)) else code(project.title)
+
+    lines = [f"**{opening(digest)}**"]
     if troubled := _troubled(digest):
         lines += ["\n## Not audited to the end\n"]
         lines += [f"- {code(p.title)} {p.health}: {prose(p.reason)}" for p in troubled]
     for kind, shown, more in _sections(digest):
         lines += [f"\n## {kind.capitalize()}\n"]
         lines += [
-            f"- {bug.claim.severity} {code(bug.id)} in {code(project.title)}, {code(bug.where)}: "
+            f"- {bug.claim.severity} {code(bug.id)} in {linked(project)}, {code(bug.where)}: "
             f"{prose(bug.claim.title, 160)}{_patch(bug)}"
             for project, bug in shown
         ]
         lines += [f"\n{more}"] * bool(more)
-    rows = [(code(title), *rest) for title, *rest in map(_row, digest.projects)]
+    rows = [(linked(project), *_row(project)[1:]) for project in digest.projects]
     lines += ["\n## Projects\n"]
     for row in (COLUMNS, ["---"] * len(COLUMNS), *rows):
         lines += ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"]
