@@ -4,9 +4,10 @@ import asyncio
 import inspect
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from functools import partial, wraps
+from pathlib import Path
 from typing import Any
 
 from fleetaudit.app.request import RunRequest
@@ -33,7 +34,7 @@ def carry_out(
     """`first` may add work. The run is opened before Prefect starts, so mistakes show at once."""
     if pause_for_fixes:
         _require_pausable(request)
-    with error_console() as console, open_run(request) as run:
+    with error_console() as console, _turn_among_hosts(request), open_run(request) as run:
         with watching(run, console), accounted_for(run):
             first(run)
             home = request.workspace.home
@@ -47,6 +48,19 @@ def carry_out(
         if gateway.halted and not gateway.answered and not run.agenda.attempts.problems:
             raise UsageError(gateway.halted)
         return summary_of(run)
+
+
+@contextmanager
+def _turn_among_hosts(request: RunRequest) -> Iterator[None]:
+    home, here = request.workspace.home, Path.cwd()
+    with ExitStack() as stack:
+        if request.workspace.sharing and _has_server(home):
+            stack.enter_context(prefect_runtime(home))
+            from fleetaudit.orchestration.turns import turn_for
+
+            stack.enter_context(turn_for(request))
+            stack.enter_context(chdir(here))  # the flow leaves it again
+        yield
 
 
 def _has_server(home: Home) -> bool:
