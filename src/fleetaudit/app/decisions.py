@@ -1,9 +1,11 @@
 """What people write to the ledger: decisions on findings, waivers and sign-offs."""
 
 import getpass
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import date
 
-from fleetaudit.app.findings import findings_here, voting_rules
+from fleetaudit.app.filters import Filter
+from fleetaudit.app.findings import FindingsHere, findings_here, voting_rules
 from fleetaudit.app.summary import Summary
 from fleetaudit.domain import lifecycle
 from fleetaudit.domain.facts import Decision
@@ -16,9 +18,10 @@ from fleetaudit.ledger import events as ev
 from fleetaudit.ledger.findings import FindingBook
 from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.snapshot import git
+from fleetaudit.snapshot.project import is_url
+from fleetaudit.tracking import decision_files
 from fleetaudit.tracking.decided import after_decisions
-
-MAX_NOTE = 4000
+from fleetaudit.tracking.decision_files import MAX_NOTE, DecisionFile
 
 
 def decide(
@@ -28,17 +31,20 @@ def decide(
     why: Dismissal | None = None,
     by: str | None = None,
     note: str = "",
+    until: date | None = None,
+    *,
+    share: bool = False,
 ) -> list[Finding]:
-    """Settles all of them or none, and returns them as they now stand."""
+    """Settles all of them or none, and returns them as they now stand.
+
+    With `share`, the decisions become files in the repository, and do not go into the ledger.
+    """
     if not ids:
         raise UsageError("Name at least one finding. `fleetaudit findings` lists them.")
-    if action is Action.DISMISS and why is None:
-        raise UsageError(f"Say why it is dismissed: --why {'|'.join(Dismissal)}.")
-    if action is Action.CONFIRM and why is not None:
-        raise UsageError("--why is for a dismissal. Explain a confirmation with --note.")
+    require_sound(workspace, action, why, until, share=share)
     here, by, note = findings_here(workspace), _person(workspace, by), _checked(note)
     findings = list({finding.id: finding for finding in map(here.book.lookup, ids)}.values())
-    events = []
+    events: list[ev.Decided] = []
     for finding in findings:
         if action is Action.CONFIRM and not finding.origin.text:
             raise UsageError(
@@ -50,6 +56,7 @@ def decide(
             why=why,
             by=by,
             note=note,
+            until=until,
             symbol_digest=finding.place.symbol_digest,
             snapshot=here.snapshot.id if here.snapshot else "",
             overrules=lifecycle.overruled_by(finding, why),
@@ -57,12 +64,47 @@ def decide(
         events.append(ev.Decided(finding=finding.id, decision=decision))
     if here.snapshot:  # a verifier is shown what has changed since
         workspace.snapshots.save(here.snapshot)
+    if share:
+        _write_files(workspace, here, events)
+        book = findings_here(workspace).book
+        return [book.everywhere[finding.id] for finding in findings]
     entries = workspace.record(*events)
     apply_decisions(workspace, entries)
     for entry in entries:
         here.book.apply(entry)
     after_decisions(here.book, findings, voting_rules(workspace, here.last_run))
     return findings
+
+
+def require_sound(
+    workspace: Workspace, action: Action, why: Dismissal | None, until: date | None, *, share: bool
+) -> None:
+    if action is Action.DISMISS and why is None:
+        raise UsageError(f"Say why it is dismissed: --why {'|'.join(Dismissal)}.")
+    if action is Action.CONFIRM and why is not None:
+        raise UsageError("--why is for a dismissal. Explain a confirmation with --note.")
+    if until and action is Action.CONFIRM:
+        raise UsageError(
+            "--until is for a dismissal. A confirmed bug stays open until it is fixed."
+        )
+    if until and until < (today := lifecycle.today()):
+        raise UsageError(f"--until {until} has passed: it is {today} in UTC. Give a later date.")
+    if share and is_url(workspace.target):
+        raise UsageError("--share writes files for you to commit. Run it in your own checkout.")
+
+
+def chosen_by(workspace: Workspace, wanted: Filter, statuses: Collection[Status]) -> list[Finding]:
+    ranked = findings_here(workspace).book.ranked()
+    return wanted.select((each for each in ranked if each.status in statuses), workspace.checkout)
+
+
+def _write_files(workspace: Workspace, here: FindingsHere, events: Sequence[ev.Decided]) -> None:
+    root, folder = workspace.checkout.root, decision_files.folder_for(workspace.subject)
+    for event in events:
+        finding = here.book[event.finding]
+        earlier = here.shared.paths_about(finding) if here.shared else []
+        for path in earlier or [f"{folder}/{finding.id}{decision_files.SUFFIX}"]:
+            decision_files.write(root, path, DecisionFile.of(finding, event.decision))
 
 
 def apply_decisions(workspace: Workspace, stored: Sequence[ev.Entry]) -> None:

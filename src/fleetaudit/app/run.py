@@ -42,6 +42,7 @@ from fleetaudit.stages.dedup.admission import Admission
 from fleetaudit.stages.fleet import Fleet
 from fleetaudit.stages.reverify.fix_check import baseline
 from fleetaudit.tracking.lineage import Lineage
+from fleetaudit.tracking.shared_decisions import SharedDecisions
 from fleetaudit.tracking.since import change_since
 from fleetaudit.tracking.tracker import Tracker
 
@@ -62,7 +63,7 @@ class Run:
     __slots__ = (
         *("_cleanup", "request", "config", "workspace", "catalog", "interview_catalog", "remarks"),
         *("journal", "book", "worklog", "fleet", "progress", "running", "code", "since"),
-        *("tracker", "agenda", "admission", "costs", "habits", "reproducer", "surveyor"),
+        *("shared", "tracker", "agenda", "admission", "costs", "habits", "reproducer", "surveyor"),
         "patch_log",
     )
 
@@ -113,13 +114,18 @@ class Run:
         """Go on as a new run on a new snapshot, with what is left of the budget."""
         self.journal.flush()
         self.journal.run = new_run_id()
+        self.workspace.pull()  # for what was decided during the pause
+        self.shared.lift()
         self.workspace, snapshot = opening.take_snapshot(self.workspace, self.config.settings)
         self._begin(snapshot)
 
     def record(self, *events: ev.Event) -> None:
         """Store facts, and with them what they make of each finding's status."""
         self.journal.record(*events)
-        for finding in dict.fromkeys(filter(None, (vars(e).get("finding") for e in events))):
+        named = [vars(event).get("finding") for event in events]
+        if any(isinstance(event, ev.Found) for event in events):
+            named += [finding.id for finding in self.shared.lay_over(self.book)]
+        for finding in dict.fromkeys(filter(None, named)):
             self._restate(self.book[finding])
 
     def reload_decisions(self) -> None:
@@ -186,6 +192,8 @@ class Run:
         self.tracker = Tracker(
             self.book, code, lineage, config.voting_rules(workspace, self.catalog)
         )
+        self.shared = SharedDecisions(workspace, config.base, on=settings.shared_decisions)
+        self.shared.lay_over(self.book)
         survey = self.journal.entries(*self.tracker.survey())
         self.journal.tell(survey)  # stored only below, so that a mistyped id leaves no trace
         named = self._named()
@@ -254,6 +262,7 @@ class Run:
             replay=request.replay is not None,
             calibrated=settings.interview,
             since=request.since,
+            base=self.config.base,
             around=request.around,
             remarks=(*scope, *self.remarks),
             rules=self.tracker.rules,

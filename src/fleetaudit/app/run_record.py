@@ -77,7 +77,13 @@ def finish(run: Run, *, failure: str = "", by_plan: str = "") -> ev.RunFinished:
         skips=tuple((skip.path, skip.reason) for skip in run.code.snapshot.skips),
         problems=tuple(agenda.attempts.problems.values()),
         numbers=numbers,
-        remarks=(*gateway.remarks, *remarks_on(numbers), *_on_ungrounded(run), *more_money),
+        remarks=(
+            *gateway.remarks,
+            *remarks_on(numbers),
+            *_on_ungrounded(run),
+            *run.shared.remarks(),
+            *more_money,
+        ),
         new_bugs=_new_bugs(run),
         not_read=run.since.remark if run.since else "",
         waived=waived_work(agenda),
@@ -148,5 +154,5 @@ def _prune(run: Run) -> None:
 
 
 def summary_of(run: Run) -> Summary:
-    started = run.workspace.ledger.latest(ev.RunStarted, run.book.branch)
+    [started] = run.workspace.ledger.read([ev.RunStarted], "run = ?", run.journal.run)
     return load_summary(run.workspace, FindingsHere(run.book, run.code.whole.snapshot, started))

@@ -62,6 +62,8 @@ def findings(
     else:
         listing.print_listing(chosen, statuses, owners, fold=not everything, limit=limit)
         listing.print_left_out(ranked, chosen, statuses)
+    for remark in here.shared.remarks() if here.shared else ():
+        tell(remark)
     if caveat := listing.caveat(workspace, here):
         tell(caveat)
 

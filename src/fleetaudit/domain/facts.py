@@ -1,6 +1,7 @@
 """The facts that are recorded about a finding. Each is about content, and none about a branch."""
 
 import uuid
+from datetime import date
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -177,11 +178,20 @@ class Decision(Fact):
     snapshot: str = ""
     overrules: tuple[str, ...] = ()
     """The earlier decisions, and the fix check, that it takes the place of."""
+    until: date | None = None
+    """The last day, in UTC, of a dismissal."""
+    file: str = ""
+    """Where it lies in the repository, if it is not in the ledger."""
 
     @property
     def summary(self) -> str:
         what = f"dismissed as {self.why}" if self.action is Action.DISMISS else "confirmed"
-        return f"{what} by {self.by}" + (self.note and f": {self.note}")
+        what += f" until {self.until}" if self.until else ""
+        return (
+            f"{what} by {self.by}"
+            + (self.file and f" in {self.file}")
+            + (self.note and f": {self.note}")
+        )
 
 
 class FixCheck(Fact):

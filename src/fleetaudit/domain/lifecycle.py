@@ -4,7 +4,8 @@ Everything else, SQL included, stores or shows its result.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
 from itertools import dropwhile
 from typing import Any
 
@@ -17,6 +18,10 @@ UNCHECKED = "its code has changed, and has not been checked since"
 FIX_UNCHECKED = "it was fixed, but that has not been checked on the code as it is now"
 
 
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
 @dataclass(frozen=True)
 class Observation:
     """What the code at hand says about a finding."""
@@ -26,6 +31,7 @@ class Observation:
     """The ids of the votes and checks that were made on code like this."""
     audited: bool = True
     unknown: str = ""
+    day: date = field(default_factory=lambda: today(), kw_only=True)
 
 
 def standing(finding: Finding, seen: Observation, prior: Standing, rules: VotingRules) -> Standing:
@@ -35,7 +41,7 @@ def standing(finding: Finding, seen: Observation, prior: Standing, rules: Voting
     else:
         result = _by_evidence(finding, seen, prior, rules)
     changes: dict[str, Any] = {"holding": tuple(sorted(seen.holding)), "unknown": seen.unknown}
-    if decision := _decision(finding, seen.place, prior):
+    if decision := _decision(finding, seen.place, prior, seen.day):
         decide = _confirmed if decision.action is Action.CONFIRM else _dismissed
         changes |= decide(finding, seen.place, decision, result)
     weighed = (each for each in result.votes if finding.votes[each].question in rules.on_harm)
@@ -134,10 +140,11 @@ def _unvoted(finding: Finding, seen: Observation) -> Tally | None:
     return None if seen.audited else Tally(Status.NOTED, "its file is not audited")
 
 
-def _decision(finding: Finding, place: Place, prior: Standing) -> Decision | None:
+def _decision(finding: Finding, place: Place, prior: Standing, day: date) -> Decision | None:
     """The one that fits this code best, and the latest of those that fit equally."""
     overruled = {each for decision in finding.decisions.values() for each in decision.overrules}
     live = [each for each in finding.decisions.values() if each.id not in overruled]
+    live = [each for each in live if day <= (each.until or day)]
     later_versions = list(dropwhile(place.symbol_digest.__ne__, finding.versions))
     fits = (
         [each for each in live if each.symbol_digest == place.symbol_digest]

@@ -54,6 +54,8 @@ class RunStarted(Event):
     calibrated: bool = True
     """False if the verifiers' interview was switched off."""
     since: str | None = None
+    base: str | None = None
+    """The commit that `since` led to."""
     around: tuple[str, ...] = ()
     remarks: tuple[str, ...] = ()
     rules: VotingRules | None = None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime
 
-from fleetaudit.domain.facts import Place
+from fleetaudit.domain.facts import Decision, Place
 from fleetaudit.domain.findings import Finding, Sighting, Standing, StatusChange
 from fleetaudit.domain.terms import Severity, Status
 from fleetaudit.errors import UsageError
@@ -127,10 +127,13 @@ class FindingBook:
         _raise(finding, severity)
 
     def _decided(self, finding: Finding, entry: ev.Entry, event: ev.Decided) -> None:
-        """Decisions that knew nothing of each other are put in one order on every machine."""
-        self._decided_at[event.decision.id] = entry.at
-        finding.decisions[event.decision.id] = event.decision
+        self.add_decision(finding, event.decision, entry.at)
         _note_version(finding, event.decision.symbol_digest)
+
+    def add_decision(self, finding: Finding, decision: Decision, at: datetime) -> None:
+        """Decisions that knew nothing of each other are put in one order on every machine."""
+        self._decided_at[decision.id] = at
+        finding.decisions[decision.id] = decision
         order = sorted(finding.decisions, key=lambda each: (self._decided_at[each], each))
         finding.decisions = {each: finding.decisions[each] for each in order}
 

@@ -240,4 +240,5 @@ def body_of(event: Event) -> str:
     try:
         return event.model_dump_json()
     except PydanticSerializationError:  # half a surrogate pair, as a model's JSON may hold
-        return json.dumps(event.model_dump(), ensure_ascii=False).encode(errors="replace").decode()
+        text = json.dumps(event.model_dump(), ensure_ascii=False, default=str)
+        return text.encode(errors="replace").decode()

@@ -42,7 +42,8 @@ FROM events WHERE kind = 'Read';
 CREATE OR REPLACE VIEW decisions AS
 SELECT seq, "at", body ->> 'finding' AS finding, body ->> '$.decision.action' AS action,
     body ->> '$.decision.why' AS why, body ->> '$.decision.by' AS "by",
-    body ->> '$.decision.note' AS note, body ->> '$.decision.symbol_digest' AS symbol_digest
+    body ->> '$.decision.note' AS note, body ->> '$.decision.symbol_digest' AS symbol_digest,
+    (body ->> '$.decision.until')::DATE AS until
 FROM events WHERE kind = 'Decided';
 
 -- Statuses are decided in domain/lifecycle.py. These views only read what it gave.

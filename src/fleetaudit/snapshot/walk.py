@@ -20,6 +20,7 @@ IGNORED = "ignored by git"
 DEPENDENCIES = "installed dependencies"
 NESTED_REPOSITORY = "another git repository"
 NOT_CHECKED_OUT = "not checked out"
+DECISIONS_FOLDER = ".fleetaudit/decisions"
 
 _NEVER_SOURCE = {".git", ".hg", ".svn", ".jj", "__pycache__", ".DS_Store"}
 _MAX_GITIGNORE_BYTES = 1_000_000
@@ -84,6 +85,8 @@ def walk(root: Path, pruned: GitIgnoreSpec, state: Collection[Path]) -> Iterator
                 yield Skip(path, EXCLUDED, searchable=False)
             elif is_folder:
                 stack.append((location, path, rules))
+            elif f"/{DECISIONS_FOLDER}/" in f"/{path}" and path.endswith(".toml"):
+                yield Skip(path, "a decision", searchable=False)  # verifiers must not see it
             else:
                 yield _file(root, path, child)
 

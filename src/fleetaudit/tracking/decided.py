@@ -18,7 +18,7 @@ def after_decisions(
 ) -> list[ev.Entry]:
     """Gives the new statuses, which `book` has taken in. No branch's code needs to be looked at."""
     entries, run = [], new_run_id()
-    for finding in (each for each in findings if each.decisions):
+    for finding in (each for each in findings if each.decisions or each.standing.decision):
         for branch, (place, prior) in list(finding.on_branch.items()):
             seen = Observation(
                 place, prior.holding, prior.settled is not Status.NOTED, prior.unknown

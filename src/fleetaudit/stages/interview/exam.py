@@ -58,7 +58,8 @@ def decided_items(findings: Iterable[Finding], code: Codebase) -> list[ExamItem]
     items = []
     for finding in findings:
         decision, place = finding.decision, finding.place
-        if not decision or not place.text or not place.intact:
+        # A file is only the audited tree's word, and must not decide who may judge.
+        if not decision or decision.file or not place.text or not place.intact:
             continue
         true = decision.action is Action.CONFIRM
         false = decision.why is not None and decision.why.is_about_the_code
