@@ -1,6 +1,6 @@
 """Turns patches into a row of commits that have been proved together."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from fleetaudit.codeindex.hunks import DoesNotApply, diff_of
@@ -10,8 +10,8 @@ from fleetaudit.delivery.wording import commit_message
 from fleetaudit.domain.patches import Patch
 from fleetaudit.snapshot.model import Snapshot
 
-Prove = Callable[[Sequence[Patch]], Mapping[str, str]]
-"""Applies them in order to the base. Gives, by its id, why a patch does not hold there."""
+Prove = Callable[[Sequence[Patch]], str]
+"""Applies them in order to the base, and says why they do not hold there, if they do not."""
 
 
 @dataclass
@@ -23,15 +23,21 @@ class Series:
 
 def commit_series(base: Base, code: Snapshot, patches: Sequence[Patch], prove: Prove) -> Series:
     """`code` is the base's. Of two patches that cannot go together, the earlier one stays."""
-    failed: dict[str, str] = {}
-    while True:
-        series = Series(left_out=dict(failed))
-        steps = _stacked(base, code, [p for p in patches if p.id not in failed], series.left_out)
-        objections = prove([patch for patch, _ in steps]) if steps else {}
-        # Only the first, since the later ones were placed and tried on top of it.
-        if not (first := next((patch.id for patch, _ in steps if patch.id in objections), None)):
-            break
-        failed[first] = objections[first]
+    series, steps = Series(), list[tuple[Patch, Stack]]()
+    kept: list[Patch] = []
+    batches = [list(patches)]
+    while batches:  # halving finds a culprit in few runs of the suite
+        batch, unfit = batches.pop(), dict[str, str]()
+        tried = _stacked(base, code, kept + batch, unfit)
+        why = prove([patch for patch, _ in tried]) if len(tried) > len(kept) else ""
+        if why and len(batch) > 1:
+            batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+        elif why:
+            where = "beside the earlier commits" if kept else "on the last commit"
+            series.left_out[batch[0].id] = f"It is not proven {where}. {why}"
+        else:
+            kept, steps = kept + [each for each in batch if each.id not in unfit], tried
+            series.left_out |= unfit
     tip = base.commit
     for patch, stack in steps:
         tip = base.add_commit(tip, stack.changes(), commit_message(patch))

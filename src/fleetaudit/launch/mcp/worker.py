@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import threading
+from contextlib import suppress
 from typing import Any
 
 from fleetaudit.app.findings import findings_here
@@ -64,7 +65,8 @@ def main() -> None:
     finally:
         for budget in (run.fleet.gateway.budget for run in opened):
             receipt.spent, receipt.ran_out = budget.spent, budget.exhausted
-        print(f"\n{receipt.model_dump_json()}", flush=True)
+        with suppress(BrokenPipeError), open(sys.stdout.fileno(), "wb", closefd=False) as pipe:
+            pipe.write(f"\n{receipt.model_dump_json()}\n".encode())
 
 
 if __name__ == "__main__":
