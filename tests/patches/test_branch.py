@@ -7,8 +7,10 @@ import pytest
 from typer.testing import CliRunner
 
 from fleetaudit.cli.main import app
+from tests.audit.fleet import Bug
 from tests.patches.shop import BOXES, BUGGY, RIGHT, SUITE, edit, patch
 
+TRUNCATES = "return int(items / per_box)"
 # It holds for as long as one of the two modules has its bug.
 EITHER = """import unittest, packing, crates
 class Either(unittest.TestCase):
@@ -26,22 +28,25 @@ def test_a_branch_is_proved_on_what_it_holds_and_not_on_uncommitted_work(shop, m
     monkeypatch.setenv("FLEETAUDIT_FINDER", "claude-sonnet-5-5")
     monkeypatch.setenv("FLEETAUDIT_INTERVIEW", "false")
     repository = shop.repository
-    repository.write({"crates.py": BOXES, "tests/test_either.py": EITHER})
+    shop.fleet.bugs.append(Bug(TRUNCATES, "A crate is lost"))
+    repository.write({"crates.py": BOXES.replace(BUGGY, TRUNCATES), "tests/test_either.py": EITHER})
     repository.commit()
 
     def write(asked):
-        file = "crates.py" if '"file": "crates.py"' in asked.task else "packing.py"
-        return patch(edit(RIGHT, file=file)) if asked.schema == "WriterAnswer" else None
+        if asked.schema == "WriterAnswer" and "A crate is lost" in asked.task:
+            return patch(edit(RIGHT, TRUNCATES, "crates.py"))
+        return None
 
     shop.first = write
     first, second = shop.audit(fix=2).findings
-    assert (first.patch.state, second.patch.state) == ("proven", "proven")
+    assert (first.patch.state, second.patch.state) == ("proven", "proven"), first.patch.reason
     # Uncommitted work hides the clash, adds a test that needs the bug, and moves the lines.
     (repository.root / "tests/test_either.py").unlink()
     mine = SUITE.replace("boxes(12, 6), 2", "boxes(7, 6), 1").replace(
         "packing", first.place.file[:-3]
     )
-    repository.write({"tests/test_mine.py": mine, first.place.file: "import os\n" * 30 + BOXES})
+    moved = "import os\n" * 30 + (repository.root / first.place.file).read_text()
+    repository.write({"tests/test_mine.py": mine, first.place.file: moved})
     before = repository.git("status", "--porcelain")
 
     done = command(shop, "fix", "--top", "2", "--branch", "fixes", "--json")
