@@ -1,7 +1,8 @@
-"""A project's spending in a calendar month, shared by all its commands on this machine.
+"""A project's spending in a calendar month, shared by all its commands.
 
 Each command has an account in one small file. A reservation is written there before its call is
-sent, so that of a killed command stays counted: the vendor may have billed it.
+sent, so that of a killed command stays counted: the vendor may have billed it. Other
+machines are counted through the shared ledger.
 """
 
 import time
