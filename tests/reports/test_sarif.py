@@ -14,7 +14,7 @@ from fleetaudit.interchange.outside_findings import read_claims
 from fleetaudit.ledger import events as ev
 from fleetaudit.reports import sarif
 from fleetaudit.reports.sarif import as_sarif
-from tests.ledger.story import Story
+from tests.ledger.story import Story, shard
 
 ODD_PATH = "données/(admin)/[id] 결제 #1%20.py"
 
@@ -56,9 +56,9 @@ def test_each_open_bug_is_a_result_with_all_that_github_requires(summary):
     results = by_id(run)
     assert (log["version"], log["$schema"]) == ("2.1.0", sarif.SCHEMA)
     assert {id: (r["ruleId"], r["level"]) for id, r in results.items()} == {
-        "F-aa01": ("domain", "error"),
-        "F-aa02": ("siblings", "error"),
-        "F-bb01": ("domain", "warning"),
+        "F-aa01": ("domain/F-aa01", "error"),
+        "F-aa02": ("siblings/F-aa02", "error"),
+        "F-bb01": ("domain/F-bb01", "warning"),
     }
     assert results["F-aa01"]["locations"][0]["physicalLocation"]["region"] == {
         "startLine": 3,
@@ -70,7 +70,8 @@ def test_each_open_bug_is_a_result_with_all_that_github_requires(summary):
     hashes = {r["partialFingerprints"]["primaryLocationLineHash"] for r in results.values()}
     assert len(hashes) == 3  # two of them share a line
     rules = run["tool"]["driver"]["rules"]
-    assert [rule["id"] for rule in rules] == ["domain", "siblings"]
+    assert [rule["id"] for rule in rules] == [result["ruleId"] for result in run["results"]]
+    assert rules[0]["shortDescription"]["text"] == "빈 장바구니 crashes checkout"
     for rule in rules:
         for member in ("shortDescription", "fullDescription", "help"):
             assert 0 < len(rule[member]["text"]) <= 1024
@@ -112,8 +113,26 @@ def test_a_run_that_failed_or_was_killed_is_not_successful(story):
     story.finish("incomplete", problems=[ev.Problem(key="k", work="shop", reason="HTTP 503")])
     [invocation] = run_of(story)["invocations"]
     assert invocation["executionSuccessful"] is False
-    verdict, problem = invocation["toolExecutionNotifications"]
+    verdict, _, problem = invocation["toolExecutionNotifications"]
     assert (verdict["level"], problem["message"]["text"]) == ("error", "shop: HTTP 503")
+
+
+def test_a_partial_run_cannot_close_alerts(story):
+    def is_whole(started, **finished):
+        story.start(**started)
+        story.finish("stopped", **finished)
+        return run_of(story)["invocations"][0]["executionSuccessful"]
+
+    assert is_whole({}, shards=[shard(state="wet")])
+    assert not is_whole({}, shards=[shard(state="unread")])
+    assert not is_whole({}, cut_short=True)
+    for started in ({"since": "main"}, {"around": ["prices.py"]}, {"command": "reverify"}):
+        assert not is_whole(started)
+    once_dry = ev.DryRun(at="2026-01-01T00:00:00Z", snapshot="s")
+    assert is_whole({}, cut_short=True, last_dry=once_dry)
+    assert "automationDetails" not in run_of(story)
+    assert is_whole({"arguments": ["--include", "api/"]})
+    assert run_of(story)["automationDetails"]["id"].startswith("fleetaudit-")
 
 
 def test_paths_are_encoded_and_start_at_the_repository(summary):

@@ -10,6 +10,7 @@ from fleetaudit.domain.terms import Term
 
 if TYPE_CHECKING:
     from fleetaudit.app.summary import Summary
+    from fleetaudit.snapshot.project import Checkout
 
 commands = typer.Typer()
 
@@ -19,6 +20,8 @@ class Format(Term):
     SARIF = "sarif"
     MARKDOWN = "markdown"
     JSON = "json"
+    GITLAB = "gitlab"
+    REVIEWDOG = "reviewdog"
 
 
 @commands.command()
@@ -28,15 +31,21 @@ def report(
         Format | None,
         typer.Option(case_sensitive=False, help="By default, the file's suffix or markdown."),
     ] = None,
+    new_only: Annotated[
+        bool,
+        typer.Option("--new-only", help="After run --since: say nothing of the older findings."),
+    ] = False,
     output: Output = None,
     project: Project = ".",
 ) -> None:
     """Write the report of the latest run."""
+    from fleetaudit.app.change import without_backlog
     from fleetaudit.app.summary import load_summary
 
     workspace = find_workspace(context, project)
     summary = load_summary(workspace)
-    emit(_rendered(summary, format or _format_of(output), workspace.checkout.root), output)
+    summary = without_backlog(summary) if new_only else summary
+    emit(_rendered(summary, format or _format_of(output), workspace.checkout), output)
 
 
 def _format_of(output: Path | None) -> Format:
@@ -44,7 +53,7 @@ def _format_of(output: Path | None) -> Format:
     return next((each for each in Format if f".{each}" in suffixes), Format.MARKDOWN)
 
 
-def _rendered(summary: "Summary", format: Format, root: Path) -> str:
+def _rendered(summary: "Summary", format: Format, checkout: "Checkout") -> str:
     from fleetaudit.reports.json_report import as_json, json_text
 
     match format:
@@ -54,9 +63,16 @@ def _rendered(summary: "Summary", format: Format, root: Path) -> str:
             return as_html(summary)
         case Format.SARIF:
             from fleetaudit.reports.sarif import as_sarif
-            from fleetaudit.snapshot import git
 
-            return json_text(as_sarif(summary, git.subfolder(root) or ""))
+            return json_text(as_sarif(summary, checkout.subfolder))
+        case Format.GITLAB:
+            from fleetaudit.reports.code_quality import as_code_quality
+
+            return json_text(as_code_quality(summary, checkout.subfolder))
+        case Format.REVIEWDOG:
+            from fleetaudit.reports.line_comments import as_reviewdog
+
+            return json_text(as_reviewdog(summary, checkout))
         case Format.MARKDOWN:
             from fleetaudit.reports.markdown import as_markdown
 

@@ -9,7 +9,7 @@ from fleetaudit.app.summary import Summary
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.text import CONTROLS
 from fleetaudit.ledger.figures import Usage
-from fleetaudit.reports import wording
+from fleetaudit.reports import completion, wording
 from fleetaudit.snapshot.owners import Owners
 
 BOOKKEEPING = {"remarks", "rules", "fingerprint", "layout"}
@@ -27,6 +27,7 @@ def as_json(summary: Summary) -> dict[str, Any]:
         "outcome": summary.outcome.value,
         "verdict": summary.verdict,
         "reason": summary.reason,
+        "completion": completion.first_line(summary),
         "open_bugs": len(summary.open_bugs),
         "cut_short": finished is None or finished.cut_short,
         "project": summary.project,

@@ -6,7 +6,7 @@ from fleetaudit.app.summary import Summary
 from fleetaudit.domain.findings import Finding, by_family
 from fleetaudit.domain.terms import Outcome, Status
 from fleetaudit.domain.text import clipped, count
-from fleetaudit.reports import wording
+from fleetaudit.reports import completion, wording
 from fleetaudit.reports.inert import block, code, paragraphs, prose
 from fleetaudit.reports.patches import patch_as_markdown
 
@@ -26,23 +26,11 @@ def as_markdown(summary: Summary) -> str:
 
 def _parts(summary: Summary) -> Iterator[str | None]:
     yield f"## fleetaudit: {code(summary.project, 100)}"
-    yield f"**{prose(summary.verdict, 3000)}**"
+    yield f"**{prose(completion.first_line(summary), 600)}**"
+    yield prose(summary.verdict, 3000)
     if summary.outcome is Outcome.DRY:
         yield wording.DRY_MEANS
-    yield wording.changes(summary)
-    yield wording.brought_in(summary)
-    yield _section("Brought in by this change", [_item(bug) for bug in summary.brought_in or ()])
-    if len(summary.changes.new) < len(summary.open_bugs):  # or the list would come twice
-        yield _section("New", [_item(each) for each in summary.changes.new])
-    yield _section("Reopened", [_item(each) for each in summary.changes.reopened])
-    yield _section("Fixed", [_item(each) for each in summary.changes.fixed])
-    yield _curve(summary)
-
-    families = by_family(summary.open_bugs)
-    yield _section("Open bugs", _worst_in_full(families), ROOM_FOR_BUGS)
-    disputes = [f"{_item(each)} — {prose(each.reason, 240)}" for each in summary.disputed]
-    yield _section("Disputed: a person decides", disputes, ROOM_FOR_DISPUTES)
-    yield _section("Unverified", [_item(each) for each in summary.with_status(Status.UNVERIFIED)])
+    yield from _of_the_change(summary) if summary.started.since else _of_the_project(summary)
     yield _section("Shards that do not dry", [f"- {code(s.name)}" for s in summary.restless])
     failures = [
         f"- {code(problem.work)}: {prose(problem.reason, 240)}"
@@ -50,7 +38,8 @@ def _parts(summary: Summary) -> Iterator[str | None]:
         for problem in sorted(summary.problems, key=lambda problem: not problem.blocked)
     ]
     yield _section("Work that failed", failures)
-    yield _section("Left unread", [f"- {code(shard.name)}" for shard in summary.unread])
+    if not summary.started.since:
+        yield _section("Left unread", [f"- {code(shard.name)}" for shard in summary.unread])
     yield _section("Remarks", [f"- {prose(remark, 400)}" for remark in summary.remarks])
     signoffs = [
         f"- {code(each.record.by)} on {wording.moment(each.at)}, "
@@ -68,6 +57,41 @@ def _parts(summary: Summary) -> Iterator[str | None]:
     )
 
 
+def _of_the_project(summary: Summary) -> Iterator[str | None]:
+    changes = summary.changes
+    yield wording.changes(summary)
+    if len(changes.new) < len(summary.open_bugs):  # or the list would come twice
+        yield _section("New", [_item(each) for each in changes.new])
+    yield _section("Reopened", [_item(each) for each in changes.reopened])
+    yield _section("Fixed", [_item(each) for each in changes.fixed])
+    yield _curve(summary)
+    yield _section("Open bugs", _worst_in_full(summary, summary.open_bugs), ROOM_FOR_BUGS)
+    yield from _undecided(summary.findings)
+
+
+def _of_the_change(summary: Summary) -> Iterator[str | None]:
+    """Whoever opened the pull request is told nothing about the older findings but their number."""
+    bugs = summary.brought_in or []
+    if len(summary.open_bugs) > len(bugs):
+        yield f"{wording.brought_in(summary) or ''} The others are not listed here.".lstrip()
+    yield _section("Brought in by this change", _worst_in_full(summary, bugs), ROOM_FOR_BUGS)
+    yield _section("Fixed", [_item(each) for each in summary.changes.fixed])
+    yield from _undecided(
+        [
+            each
+            for each in summary.findings
+            if each.id in summary.new_ids or each.on_branch.keys() == {summary.branch}
+        ]
+    )
+
+
+def _undecided(findings: list[Finding]) -> Iterator[str | None]:
+    disputed = [each for each in findings if each.status is Status.DISPUTED]
+    disputes = [f"{_item(each)} — {prose(each.reason, 240)}" for each in disputed]
+    yield _section("Disputed: a person decides", disputes, ROOM_FOR_DISPUTES)
+    yield _section("Unverified", [_item(f) for f in findings if f.status is Status.UNVERIFIED])
+
+
 def _section(title: str, entries: list[str], room: int = ROOM_FOR_OTHERS) -> str | None:
     if not entries:
         return None
@@ -82,9 +106,10 @@ def _section(title: str, entries: list[str], room: int = ROOM_FOR_OTHERS) -> str
     return "\n".join([f"### {title}\n", *kept]).rstrip()
 
 
-def _worst_in_full(families: list[list[Finding]]) -> list[str]:
+def _worst_in_full(summary: Summary, bugs: list[Finding]) -> list[str]:
     """The details leave room for a line on each of the next bugs."""
-    details = [_detail(members) for members in families[:TOP]]
+    families = by_family(bugs)
+    details = [_detail(members, summary.link(members[0])) for members in families[:TOP]]
     while sum(map(len, details)) > ROOM_FOR_BUGS - ROOM_FOR_OTHERS:
         details.pop()
     return details + [_item(lead, len(rest)) for lead, *rest in families[len(details) :]]
@@ -106,11 +131,12 @@ def _item(finding: Finding, siblings: int = 0) -> str:
     )
 
 
-def _detail(members: list[Finding]) -> str:
+def _detail(members: list[Finding], link: str | None) -> str:
     lead, *rest = members
+    where = f"[{code(lead.where)}]({link})" if link else code(lead.where)
     parts = [
         f"#### {lead.claim.severity}: {prose(lead.claim.title, 160)}",
-        f"{code(lead.id)} at {code(lead.where)}, {lead.status}, {wording.grade(lead)}",
+        f"{code(lead.id)} at {where}, {lead.status}, {wording.grade(lead)}. {lead.why_ranked}",
         paragraphs(lead.claim.description, 900),
         block(clipped(lead.claim.evidence, 400)),
     ]

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
+from itertools import pairwise
 from typing import Any
 from urllib.parse import quote
 
@@ -26,15 +27,16 @@ Json = dict[str, Any]
 
 def as_sarif(summary: Summary, subfolder: str = "") -> Json:
     """GitHub's paths start at the repository; `subfolder` leads from there to the audited root."""
-    alerts = [finding for finding in summary.findings if _is_alert(finding)]
-    results = list(_within_limits(_result(summary, each, subfolder) for each in alerts))
+    alerts = summary.alerts
+    kept = list(_within_limits((_rule(each), _result(summary, each, subfolder)) for each in alerts))
+    results = [result for _, result in kept]
     driver = {
         "name": "fleetaudit",
         "version": version("fleetaudit"),
-        "rules": [_rule(rule) for rule in sorted({result["ruleId"] for result in results})],
+        "rules": [rule for rule, _ in kept],
     }
     invocation = {
-        "executionSuccessful": summary.outcome is not Outcome.INCOMPLETE,
+        "executionSuccessful": summary.knows_every_alert,
         "startTimeUtc": f"{summary.started_at:%Y-%m-%dT%H:%M:%SZ}",
         "toolExecutionNotifications": [
             {"level": level, "message": _message(text)}
@@ -48,22 +50,20 @@ def as_sarif(summary: Summary, subfolder: str = "") -> Json:
         "results": results,
         "properties": {"outcome": summary.outcome.value, "snapshot": summary.started.snapshot},
     }
+    words = summary.started.arguments
+    if scope := [pair for pair in pairwise(words) if pair[0] in ("--include", "--exclude")]:
+        # A category of its own, or it would close the alerts in the rest of the code.
+        run["automationDetails"] = {"id": f"fleetaudit-{digest(subfolder, *sorted(scope))}/"}
     return {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
-def _is_alert(finding: Finding) -> bool:
-    """GitHub calls an alert fixed once it is missing, so a bug stays while its new vote is open."""
-    undecided = finding.status in (Status.UNVERIFIED, Status.DISPUTED)
-    return finding.status.is_open or (undecided and finding.ever_confirmed)
-
-
-def _within_limits(results: Iterable[Json]) -> Iterator[Json]:
+def _within_limits(alerts: Iterable[tuple[Json, Json]]) -> Iterator[tuple[Json, Json]]:
     room = MOST_PACKED_BYTES
-    for number, result in enumerate(results):
-        room -= len(zlib.compress(json.dumps(result).encode()))
+    for number, alert in enumerate(alerts):
+        room -= len(zlib.compress(json.dumps(alert).encode()))
         if number == MOST_RESULTS or room < 0:
             return
-        yield result
+        yield alert
 
 
 def _result(summary: Summary, finding: Finding, subfolder: str) -> Json:
@@ -88,8 +88,7 @@ def _result(summary: Summary, finding: Finding, subfolder: str) -> Json:
         paragraphs.append(f"Now {finding.status}. {finding.reason}")
     paragraphs.append(f"More in: fleetaudit show {finding.id}")
     return {
-        # The first lens to see a finding never changes, whichever others report it later.
-        "ruleId": one_line(finding.lenses[0], 200) or "unknown",
+        "ruleId": _rule_id(finding),
         "level": LEVELS[claim.severity],
         "message": _message("\n\n".join(filter(None, map(str.strip, paragraphs)))),
         "locations": [{"physicalLocation": location}],
@@ -103,26 +102,35 @@ def _result(summary: Summary, finding: Finding, subfolder: str) -> Json:
     }
 
 
-def _rule(lens: str) -> Json:
+def _rule_id(finding: Finding) -> str:
+    """The first lens to see a finding never changes, whichever others report it later."""
+    return f"{one_line(finding.lenses[0], 200) or 'unknown'}/{finding.id}"
+
+
+def _rule(finding: Finding) -> Json:
+    """GitHub titles an alert after its rule, so each bug has a rule of its own."""
+    lens = one_line(finding.lenses[0], 200)
     return {
-        "id": lens,
-        "name": lens,
-        "shortDescription": _text(f"Bug found by the {lens} lens"),
+        "id": _rule_id(finding),
+        "name": _rule_id(finding),
+        "shortDescription": {"text": one_line(finding.claim.title, 200) or finding.id},
         "fullDescription": _text(
             f"A model reported this under the {lens} lens, and it was confirmed by verifiers "
             "that tried to refute it, or by a person."
         ),
         "help": _text(
-            "`fleetaudit show ID` prints the votes and the reproduction, and `fleetaudit brief ID` "
-            "a hand-off. If it is no bug: `fleetaudit decide ID dismiss --why false`."
+            f"`fleetaudit show {finding.id}` prints the votes and the reproduction. "
+            f"If it is no bug: `fleetaudit decide {finding.id} dismiss --why false`."
         ),
-        "properties": {"tags": ["security" if lens == "security" else "correctness"]},
+        "properties": {"tags": ["security"] if lens == "security" else ["correctness", lens]},
     }
 
 
 def _notifications(summary: Summary, left_out: int) -> Iterator[tuple[str, str]]:
     levels = {Outcome.DRY: "note", Outcome.STOPPED: "warning", Outcome.INCOMPLETE: "error"}
     yield levels[summary.outcome], f"{summary.verdict} {wording.coverage(summary)}"
+    if not summary.knows_every_alert:
+        yield "warning", "This run was partial, so a bug that is missing here may still be open."
     if left_out:
         yield "warning", f"Left out to fit GitHub's limits: {count(left_out, 'lesser finding')}."
     for problem in summary.problems[:MOST_PROBLEMS]:

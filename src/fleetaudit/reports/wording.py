@@ -94,7 +94,7 @@ def status_reason(finding: Finding) -> str:
 
 
 def brought_in(summary: Summary) -> str | None:
-    if (bugs := summary.brought_in) is None:
+    if (bugs := summary.brought_in) is None or summary.hides_backlog:
         return None
     return f"Of the open bugs, this change brought in {len(bugs) or 'none'}."
 

@@ -1,0 +1,1 @@
+from tests.audit.conftest import fleet, repository  # noqa: F401
