@@ -30,7 +30,7 @@ class Host:
                 self.end_headers()
                 self.wfile.write(text.encode())
 
-            do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = answer  # noqa: N815
+            do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = answer
 
             def log_message(self, *words):
                 pass

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from fleetaudit.codeindex.hunks import diff_of
 from fleetaudit.app.findings import findings_here
+from fleetaudit.codeindex.hunks import diff_of
 from fleetaudit.domain.patches import Patch
 from fleetaudit.ledger import events as ev
 from tests.audit.fleet import Bug

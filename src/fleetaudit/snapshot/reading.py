@@ -25,7 +25,9 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _OWN_OUTPUT = re.compile(
     r"\s*<!doctype html>.{0,1500}? · fleetaudit</title>|## fleetaudit: `|# F-[0-9a-f]{6,}: "
     r'|\{\s*"(fleetaudit_export":|outcome": "\w+",\s*"verdict":|findings": \[\s*\{\s*"id": "F-'
-    r'|\$schema": .{0,200}?"driver": \{\s*"name": "fleetaudit")',
+    r'|source": \{\s*"name": "fleetaudit"'
+    r'|\$schema": .{0,200}?"driver": \{\s*"name": "fleetaudit")'
+    r'|\[\s*\{\s*"description": .{0,700}?"check_name": "fleetaudit/',
     re.S,
 )
 _CELL_SOURCE = re.compile(r'([ \t]*)"source":')
