@@ -149,7 +149,7 @@ def test_no_excerpt_marks_the_wrong_line(story):
 
 @pytest.mark.parametrize(("new_bugs", "said"), [([], "none"), (["F-bb01"], "1")])
 def test_a_pull_request_is_told_which_bugs_are_its_own(story, capsys, new_bugs, said):
-    story.tell().start()
+    story.tell().start(since="main")
     story.finish(new_bugs=new_bugs)
     summary = load_summary(story.workspace)
     print_summary(summary)

@@ -72,6 +72,7 @@ class Summary:
     """The project's folder, if it is not the current one."""
     owners: Owners = field(default_factory=Owners, compare=False)
     hosting: Hosting | None = None
+    hides_backlog: bool = False
 
     @property
     def outcome(self) -> Outcome:
@@ -107,7 +108,8 @@ class Summary:
     @property
     def tally(self) -> str:
         """The open bugs, and the findings that may yet be."""
-        return count(len(self.open_bugs), "open bug") + "".join(
+        noun = "new bug" if self.hides_backlog else "open bug"
+        return count(len(self.open_bugs), noun) + "".join(
             f", {len(found):,} {status}"
             for status in (Status.DISPUTED, Status.UNVERIFIED)
             if (found := self.with_status(status))
@@ -197,11 +199,37 @@ class Summary:
         return [shard for shard in self.shards if shard.state in ("unread", "waived")]
 
     @property
+    def alerts(self) -> list[Finding]:
+        """A host calls an alert fixed once it is missing, so a bug stays while it is in doubt."""
+        doubted = (Status.UNVERIFIED, Status.DISPUTED)
+        return [
+            each
+            for each in self.findings
+            if each.status.is_open or (each.status in doubted and each.ever_confirmed)
+        ]
+
+    @property
+    def knows_every_alert(self) -> bool:
+        """False if a bug may be missing only because no run on this ledger has got to it."""
+        finished = self.finished
+        if not finished or self.outcome is Outcome.INCOMPLETE or self.hides_backlog:
+            return False
+        if self.started.command != "run" or self.is_partial:
+            return False
+        unread = any(shard.state == "unread" for shard in self.shards)
+        return bool(finished.last_dry) or not (finished.cut_short or unread)
+
+    @cached_property
+    def new_ids(self) -> frozenset[str]:
+        """Of the bugs and unverified findings that the change under --since brought in."""
+        return frozenset(self.finished.new_bugs or () if self.finished else ())
+
+    @property
     def brought_in(self) -> list[Finding] | None:
         """The open bugs that the change under --since brought in; None for any other run."""
         if not self.finished or self.finished.new_bugs is None:
             return None
-        return [bug for bug in self.open_bugs if bug.id in self.finished.new_bugs]
+        return [bug for bug in self.open_bugs if bug.id in self.new_ids]
 
     @property
     def asked_about(self) -> list[Finding]:
