@@ -3,6 +3,8 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from fleetaudit.app.run import Run
@@ -19,10 +21,12 @@ from fleetaudit.stages.vote.sandbox_access import access_to
 async def vote(run: Run, work: Deliberation, batch: Batch) -> None:
     finding, sandbox = run.book[work.about], SandboxAccess()
     if work.question.reproduces:
-        sandbox = await access_to(run.reproducer(), run.code, finding, trial.IN_THE_ANSWER)
-    motion = verifier.motion_on(
-        run.code, finding, work.question, () if sandbox.run else work.others
-    )
+        access = partial(access_to, run.reproducer(), run.code, how=trial.IN_THE_ANSWER)
+        sandbox = await access(finding)
+        # A finding for which a test can be written gets a call of its own.
+        untestable = [it for it in work.others if not sandbox.run and await access(it) == sandbox]
+        work = replace(work, others=tuple(untestable))
+    motion = verifier.motion_on(run.code, finding, work.question, work.others)
     fleet = run.fleet.queued_at(batch.queue_position)
     run.record(*await deliberation.deliberate(fleet, run.code, work, finding, motion, sandbox))
 
@@ -63,11 +67,7 @@ def _ballots(
     groups = defaultdict(list)
     for finding in company:
         for ballot in run.agenda.ballots(finding):
-            # Whether a test can be run, and why not, depends on the file.
-            apart = finding.place.file if ballot.question.reproduces else ""
-            groups[ballot.key if ballot.key in alone else (ballot.question.id, apart)].append(
-                ballot
-            )
+            groups[ballot.key if ballot.key in alone else ballot.question.id].append(ballot)
     return list(groups.values())
 
 

@@ -92,6 +92,8 @@ def test_a_bugs_text_is_the_verifiers_and_no_other_verifier_sees_it(repository, 
     [bug] = repository.audit(max_rounds=1).open_bugs
 
     assert bug.claim.description == repository.listed()[0].claim.description == text
+    rows = repository.request().workspace.ledger.query("SELECT description FROM findings")
+    assert rows == [{"description": text}]
     assert text not in json.dumps([each.body for each in repository.asked()])
 
 
@@ -106,15 +108,25 @@ def test_a_family_is_voted_on_in_one_call_and_each_member_has_its_own_verdict(re
         return STANDS | {"others": [special.get(name, STANDS) | {"id": id} for id, name in others]}
 
     fleet.vote = vote
-    lead = min(findings := repository.audit(max_rounds=1).findings, key=lambda each: each.where)
+    findings = repository.audit(max_rounds=1).findings
 
-    assert {each.place.file: each.status for each in findings if each.status != "confirmed"} == {
-        "b.kt": "disputed"
+    assert {each.place.file: each.status for each in findings} == {
+        f"{name}.kt": "disputed" if name == "b" else "confirmed" for name in "abcd"
     }
-    first, *later = repository.asked("VerifierAnswer")
-    assert claim_of(first)["file"] == lead.place.file
-    assert [claim_of(e)["file"] for e in later if question_of(e) == "correctness"] == ["c.kt"]
-    assert len(later) < 9 and repository.asked("MergerAnswer") == []
+    calls = [
+        (question_of(each), "".join(re.findall(r'"file": "(\w)', each.task)))
+        for each in repository.asked("VerifierAnswer")
+    ]
+    assert sorted(calls) == [
+        ("correctness", "abcd"),
+        ("correctness", "c"),  # alone, after its made-up citation
+        ("impact", "ad"),
+        ("impact", "c"),
+        ("reproducibility", "ad"),
+        ("reproducibility", "b"),
+        ("reproducibility", "c"),
+    ]
+    assert repository.asked("MergerAnswer") == []
     repository.audit(max_rounds=1)
     assert repository.asked() == []
 

@@ -110,8 +110,8 @@ def _on_ungrounded(run: Run) -> list[str]:
         return []
     named = ", ".join(ids[:5] + ["…"] * (len(ids) > 5))
     return [
-        f"{count(len(ids), 'report')} quoted no code of this project, and got no vote "
-        f"(ungrounded): {named}. Look with `{run.workspace.command} show {ids[0]}`."
+        f"{count(len(ids), 'report')} quoted no code of this project or described nothing, and "
+        f"got no vote (ungrounded): {named}. Look with `{run.workspace.command} show {ids[0]}`."
     ]
 
 

@@ -70,13 +70,17 @@ WITH places AS (
             coalesce(body ->> '$.claim.severity', body ->> 'severity') AS severity
         FROM events WHERE kind IN ('Found', 'Merged', 'VoteRequested')
     ) GROUP BY finding
+), established AS (
+    SELECT body ->> 'finding' AS id, arg_max(body ->> '$.vote.description', seq) AS wording
+    FROM events WHERE kind = 'Voted' AND (body ->> '$.vote.description') <> '' GROUP BY 1
 ), standings AS (
     SELECT branch, finding AS id, arg_max(status, seq) AS status FROM statuses GROUP BY ALL
 )
 SELECT branch, id, coalesce(status, 'unverified') AS status,
     severity, place ->> 'file' AS file, (place ->> 'line')::INTEGER AS line,
-    place ->> 'symbol' AS symbol, claims.* EXCLUDE (id)
-FROM places JOIN claims USING (id) JOIN severities USING (id)
+    place ->> 'symbol' AS symbol,
+    claims.* EXCLUDE (id) REPLACE (coalesce(wording, claims.description) AS description)
+FROM places JOIN claims USING (id) JOIN severities USING (id) LEFT JOIN established USING (id)
 LEFT JOIN standings USING (branch, id)
 WHERE (place ->> 'file') IS NOT NULL;
 

@@ -46,7 +46,7 @@ async def deliberate(
     sandbox: SandboxAccess,
 ) -> list[ev.Event]:
     question, lows = work.question, {each.id: each.claim for each in work.lows}
-    others = {} if sandbox.run else {each.id: each for each in work.others}  # each needs its test
+    others = {each.id: each for each in work.others}
     text = motion.text + _evidence(finding, question)
     text += _other_claims([*others.values()], question) + second_look.section(lows)
     hearing = await verifier.hear(fleet, code, work, replace(motion, text=text), sandbox)
