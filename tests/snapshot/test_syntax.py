@@ -69,3 +69,10 @@ def test_cited_paths_are_resolved_when_unambiguous():
     snapshot = Snapshot.of(dict.fromkeys(["src/cart.py", "a/util.py", "b/util.py"], "x\n"))
     cited = ["./src/cart.py", "cart.py", "src\\cart.py", "art.py", "util.py", "../src/cart.py"]
     assert list(map(snapshot.resolve, cited)) == ["src/cart.py"] * 3 + [None] * 3
+
+
+def test_comments_are_blanked_in_kotlin_that_its_grammar_cannot_parse():
+    text = 'class A { val a = "x/*" }\n/** Why. */\nclass B { fun x() { // Why.\n } }\n'
+    assert (
+        blank_comments("a.kt", text) == 'class A { val a = "x/*" }\n\nclass B { fun x() {\n } }\n'
+    )

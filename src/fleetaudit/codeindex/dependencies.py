@@ -82,9 +82,11 @@ class Dependencies:
             raise NotInstalled("No dependencies are installed. Say so if the answer rests on one.")
         first = wanted.partition("/")[0].lower()
         alike = [name for name in packages if first and first in name.lower()][:10]
-        alike = alike or get_close_matches(first, packages, 5) or sorted(packages)[:60]
+        alike = [*dict.fromkeys(alike + get_close_matches(first, packages, 5))] or sorted(packages)[
+            :60
+        ]
         raise NotInstalled(
-            f"No such package is installed. Start with {PREFIX} and a package's whole name, such "
+            f"No such package is installed. Start with {PREFIX} and a package's name in imports, such "
             f"as: {one_line(', '.join(alike))}."
         )
 
@@ -96,7 +98,7 @@ class Dependencies:
             inside = Path(folder).relative_to(root).as_posix()
             found += [(posixpath.join(name, inside, it), Path(folder, it)) for it in sorted(files)]
         for path, file in found:
-            is_text = language_of(path) or file.name.endswith((".md", "package.json", "METADATA"))
+            is_text = language_of(path) or file.name.endswith((".md", "package.json"))
             is_fit = is_text and file.name[0] != "." and ".min." not in file.name
             is_kept_back = is_secret_file(path) or self._hides(file)
             if is_fit and not is_kept_back and file.is_file() and not file.is_symlink():

@@ -70,6 +70,7 @@ class _Gatherer:
             self.shown.add(TESTS, pieces, self.room * 0.1)
         for piece in passages_on(self.view, self.claim, cited):
             self.shown.add(DOCUMENTS, [piece])
+        self._show_keys(cited)
         self._define(callees[:12], 60, 0)
         self._show_related([*callees[:12], *named, *callers])
         self._define(callees[:30], 60, 0)
@@ -164,6 +165,21 @@ class _Gatherer:
     def _show_use(self, use: Use, reaches: Iterable[int], keeping: float) -> bool:
         forms = (within(self.view, use.path, use.line, reach) for reach in reaches)
         return any(self.shown.add(CALLERS, each, self.room * keeping) for each in forms)
+
+    def _show_keys(self, cited: list[Piece]) -> None:
+        """Where else the code spells an option or a key that the claim speaks of."""
+        quoted = re.findall(r"""["'](\w+[-_.][\w.-]+)["']""", "\n".join(map(self.code.text, cited)))
+        for key in [each for each in dict.fromkeys(quoted) if each in self.claim][:3]:
+            files = min(map(self.index.files_with, words_of(key)), key=len)
+            spelled_at = [
+                (path, number)
+                for path in files
+                if role_of(path) is Role.CODE and key in self.code.snapshot.text(path)
+                for number, line in enumerate(self.view.lines(path), 1)
+                if f'"{key}"' in line or f"'{key}'" in line
+            ]
+            for path, number in spelled_at if len(spelled_at) <= MOST_CALLERS + 3 else ():
+                self.shown.add(RELATED, within(self.view, path, number, 6))
 
     def _show_related(self, near: list[Definition]) -> None:
         """Often the other end of the defect: what reads the value that the cited line writes."""

@@ -77,12 +77,14 @@ def outlined(view: View, definition: Definition, most: int) -> list[Piece]:
         bodies = {
             number
             for member in members
-            for number in range(name_line(view, Definition(path, member)) + 1, member.end + 1)
+            for number in {*range(member.start, member.end + 1)}
+            - {name_line(view, Definition(path, member))}
         }
-        numbers = [n for n in numbers if n not in bodies and lines[n - 1].strip()]
+        top = name_line(view, definition) - HEAD_LINES
+        numbers = [n for n in numbers if n >= top and n not in bodies and lines[n - 1].strip()]
     if len(numbers) > most:
         named = name_line(view, definition)
-        numbers = [*[n for n in numbers if n >= named - most // 4][:most], symbol.end]
+        numbers = [*[n for n in numbers if n >= named - HEAD_LINES][:most], symbol.end]
     return [Piece(path, number, number) for number in numbers]
 
 
@@ -104,5 +106,6 @@ def within(view: View, path: str, line: int, reach: int) -> list[Piece]:
 def name_line(view: View, definition: Definition) -> int:
     """It may follow decorators, or a return type."""
     symbol, lines = definition.symbol, view.snapshot.lines(definition.path)
-    naming = (n for n in range(symbol.start, symbol.end + 1) if definition.name in lines[n - 1])
+    name = re.compile(rf"(?<![\w\"']){re.escape(definition.name)}(?![\w\"'])")
+    naming = (n for n in range(symbol.start, symbol.end + 1) if name.search(lines[n - 1]))
     return next((n for n in naming if not lines[n - 1].lstrip().startswith("@")), symbol.start)

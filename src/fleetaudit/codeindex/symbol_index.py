@@ -92,6 +92,7 @@ class SymbolIndex:
         self._imports = cache(self._imports_of)
         self._words = cache(lambda path: frozenset(words_of(snapshot.text(path))))
         self._shared = cache(self._shared_definitions)
+        self._declared_with = cache(self._words_beside)
         self._meanings = cache(self._meanings_in)
 
     def files_with(self, word: str, *, tests: bool = False) -> list[str]:
@@ -241,9 +242,10 @@ class SymbolIndex:
             return seen
         return members if is_distinctive(name) and receiver not in imported else []
 
-    def _declared_with(self, path: str, variable: str) -> set[str]:
+    def _words_beside(self, path: str, variable: str) -> set[str]:
         """The words beside a variable where it gets a type or a value."""
-        name, text = re.escape(variable), self.snapshot.text(path)
+        name = re.escape(variable)
+        text = "\n".join(line for line in self.snapshot.lines(path) if variable in line)
         after = re.findall(rf"\b{name}\b(?:\??:|\s:?=|\s[*&]?(?=[\w.]+[,)]))(.{{0,80}})", text)
         return {word for rest in after for word in words_of(rest)[:3]} | set(
             re.findall(rf"\b([A-Z]\w{{0,80}})[*& ]+{name}\b", text)

@@ -43,7 +43,10 @@ def _python(shop: Workshop, roots: list[Path], home: Path | None) -> Packages:
     for folder in dict.fromkeys([".", *(str(each.parent) for each in manifests)]):
         for environment in find_toolchain(shop.runtimes["python"], roots, folder).dependencies:
             for packages in filter(is_real_folder, environment.glob("lib*/python*/*-packages")):
-                yield from _inside(packages, packages.iterdir(), [packages])
+                modules = (
+                    it for it in packages.iterdir() if it.name.removesuffix(".py").isidentifier()
+                )
+                yield from _inside(packages, modules, [packages])
 
 
 def _node(shop: Workshop, roots: list[Path], home: Path | None) -> Packages:

@@ -211,6 +211,8 @@ def blank_comments(path: str, text: str) -> str:
     """The text without comments and Python docstrings, each line keeping its number."""
     if tree := parse(path, text):
         blanked = _blank_parsed(tree, text, python=language_of(path, text) == "python")
+        if tree.root_node.has_error and language_of(path) == "kotlin":
+            blanked = _blank_lexed("kotlin", text)  # its grammar gives up on much that is valid
     elif language := language_of(path, text):
         blanked = _blank_lexed(language, text)
     else:
