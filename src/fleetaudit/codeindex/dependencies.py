@@ -82,11 +82,10 @@ class Dependencies:
             raise NotInstalled("No dependencies are installed. Say so if the answer rests on one.")
         first = wanted.partition("/")[0].lower()
         alike = [name for name in packages if first and first in name.lower()][:10]
-        alike = [*dict.fromkeys(alike + get_close_matches(first, packages, 5))] or sorted(packages)[
-            :60
-        ]
+        alike = [*dict.fromkeys(alike + get_close_matches(first, packages, 5))]
+        alike = alike or sorted(packages)[:60]
         raise NotInstalled(
-            f"No such package is installed. Start with {PREFIX} and a package's name in imports, such "
+            f"No such package is installed. Start with {PREFIX} and the name that code imports, such "
             f"as: {one_line(', '.join(alike))}."
         )
 
