@@ -23,9 +23,10 @@ def tools(repository, tmp_path):  # noqa: F811
     (outside / "index.js").write_text("OUTSIDE\n")
     links = {"node_modules/pad": repository.root / store, "node_modules/out": outside}
     links |= {f"{store}/folder": outside, f"{store}/file.js": outside / "index.js"}
+    links["node_modules/alias"] = repository.root / store
     for name, target in links.items():
         (repository.root / name).symlink_to(target)
-    with open_run(repository.request("plan", exclude=["ours"])) as run:
+    with open_run(repository.request("plan", exclude=["ours", "node_modules/alias"])) as run:
         box = Toolbox(run.code.view())
         yield lambda tool, **arguments: asyncio.run(box.call(tool, json.dumps(arguments)))
         assert not box.traces and "@deps/" in run.code.dependencies.note
@@ -43,7 +44,7 @@ def test_a_package_is_read_and_searched_with_its_secrets_masked(tools):
 
 def test_no_link_or_path_leads_out_and_exclusions_hold(tools):
     paths = ["out/index.js", "pad/file.js", "pad/folder/index.js", "pad/.env", "ours/index.js"]
-    for path in [*paths, "pad/../../../outside/index.js", "../app.js"]:
+    for path in [*paths, "alias/lib/index.js", "pad/../../../outside/index.js", "../app.js"]:
         assert tools("read", path=f"@deps/{path}").startswith("No such")
     for package in ("pad", "out", "ours"):
         assert "|OUTSIDE" not in tools("grep", pattern="OUTSIDE", glob=f"@deps/{package}")

@@ -25,7 +25,7 @@ from fleetaudit.llm.budget import exact_dollars
 from fleetaudit.llm.gateway import Gateway
 from fleetaudit.llm.transports.routing import transport_for
 from fleetaudit.process.memory import collect_seldom
-from fleetaudit.sandbox.package_sources import package_sources
+from fleetaudit.sandbox.package_sources import is_excluded, package_sources
 from fleetaudit.sandbox.readiness import Surveyor
 from fleetaudit.sandbox.reproduce import Reproducer
 from fleetaudit.schedule.agenda import Agenda
@@ -183,7 +183,7 @@ class Run:
         commit = workspace.checkout.commit or ""
         installed = Dependencies(
             lambda: package_sources(self.reproducer().workshop),
-            lambda file: file.is_relative_to(root) and private(file.relative_to(root)),
+            lambda file: is_excluded(self.reproducer().workshop, file),
         )
         self.code = code = Codebase(
             snapshot, shards, settings.notes, commit, private, size, installed

@@ -31,7 +31,7 @@ class Dependencies:
         find: Callable[[], Mapping[str, Path]] = dict,
         hides: Callable[[Path], bool] = lambda path: False,
     ) -> None:
-        """`find` gives each package's real folder or file, by the name that code imports."""
+        """`find` gives each package's folder or file, by the name that code imports."""
         self._find, self._hides = find, hides
 
     @cached_property
@@ -85,8 +85,8 @@ class Dependencies:
         alike = [*dict.fromkeys(alike + get_close_matches(first, packages, 5))]
         alike = alike or sorted(packages)[:60]
         raise NotInstalled(
-            f"No such package is installed. Start with {PREFIX} and the name that code imports, such "
-            f"as: {one_line(', '.join(alike))}."
+            f"No such package is installed. Start with {PREFIX} and the name that code imports, "
+            f"such as: {one_line(', '.join(alike))}."
         )
 
     def _files(self, name: str, root: Path) -> Iterator[tuple[str, Path]]:
@@ -99,6 +99,6 @@ class Dependencies:
         for path, file in found:
             is_text = language_of(path) or file.name.endswith((".md", "package.json"))
             is_fit = is_text and file.name[0] != "." and ".min." not in file.name
-            is_kept_back = is_secret_file(path) or self._hides(file)
-            if is_fit and not is_kept_back and file.is_file() and not file.is_symlink():
+            is_plain = is_fit and file.is_file() and not file.is_symlink()
+            if is_plain and not is_secret_file(path) and not self._hides(file):
                 yield PREFIX + posixpath.normpath(path), file

@@ -19,9 +19,7 @@ Packages = Iterator[tuple[str, Path]]
 
 def package_sources(shop: Workshop) -> dict[str, Path]:
     """By the name that code imports. Of two with one name, the outer package's is taken."""
-    set_up = next((it for it in shop.kept.glob("set-up/*/") if it.name != "partial"), None)
-    set_up = set_up if shop.provisions.setup else None
-    roots = [set_up / "project", shop.live_root] if set_up else [shop.live_root]
+    set_up, roots = _roots(shop)
     found: dict[str, Path] = {}
     for source in (_python, _node, _go, _rust):
         with suppress(UnavailableError, OSError):
@@ -29,6 +27,22 @@ def package_sources(shop: Workshop) -> dict[str, Path]:
                 if name.isprintable():
                     found.setdefault(name, path)
     return found
+
+
+def is_excluded(shop: Workshop, file: Path) -> bool:
+    """By the user's own settings, under either of its names if a link leads to it."""
+    return any(
+        path.is_relative_to(root) and shop.source.is_private(path.relative_to(root).as_posix())
+        for path in (file, file.resolve())
+        for root in _roots(shop)[1]
+    )
+
+
+def _roots(shop: Workshop) -> tuple[Path | None, list[Path]]:
+    """What the set-up command left, if it has run; and the copies of the project."""
+    left = shop.kept.glob("set-up/*/") if shop.provisions.setup else ()
+    set_up = next((each for each in left if each.name != "partial"), None)
+    return set_up, [set_up / "project", shop.live_root] if set_up else [shop.live_root]
 
 
 def _manifests(shop: Workshop, *names: str) -> list[PurePosixPath]:
@@ -61,7 +75,7 @@ def _inside(folder: Path, entries: Iterable[Path], stores: Iterable[Path]) -> Pa
     for entry in entries:
         real = Path(os.path.realpath(entry))
         if entry.name[0] != "." and any(map(real.is_relative_to, stores)):
-            yield entry.relative_to(folder).as_posix(), real
+            yield entry.relative_to(folder).as_posix(), entry
 
 
 def _go(shop: Workshop, roots: list[Path], home: Path | None) -> Packages:
