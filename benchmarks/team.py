@@ -2,8 +2,8 @@
 
 python -m benchmarks.team [--projects N] [--slots N]
 
-On the first night each project is audited until it is dry. Before the second, both workers lose
-their disks. The third is a quiet night on whatever copies they then have.
+On the first night each project is audited until it is dry. The second is quiet, and is served by two
+new workers with empty disks. A night's time runs from asking for its runs until the last has ended.
 """
 
 import argparse
@@ -111,7 +111,7 @@ def require(holds: object, otherwise: str) -> None:
 
 def measure(team: Team) -> None:
     names, requests = team.names, team.provider.requests
-    row("Night", "Runs", "Model calls", "All", "Median run", "Load")
+    row("Night", "Runs", "Model calls", "All", "Median run, once started", "Load")
     row(*["---"] * 6)
     with team.workers("first", "second"):
         # The first project is asked for twice, so that both workers reach for it together.
@@ -124,7 +124,6 @@ def measure(team: Team) -> None:
     calls = len(requests)
     with team.workers("third", "fourth"):
         quiet = team.night("Quiet, on empty disks", names)
-        quiet += team.night("Quiet", names)
         quiet += team.night("Quiet, one project", names[:1])
         began = time.monotonic()
         told = team.api.ended(team.api.start("digest/morning"))["message"]
