@@ -10,7 +10,7 @@ from fleetaudit.app.findings import findings_here
 from fleetaudit.codeindex.hunks import diff_of
 from fleetaudit.domain.patches import Patch
 from fleetaudit.ledger import events as ev
-from tests.audit.fleet import Bug
+from tests.audit.fleet import REFUTED, Bug
 from tests.ci.hosts import GitHub, GitLab
 from tests.ci.jobs import PASSPHRASE, Actions, Pipeline
 
@@ -75,6 +75,7 @@ def test_a_public_pull_request_hears_of_its_own_bug_once(
         job.published += body.encode()
 
         job.after_audit = lambda: None
+        fleet.hunter = lambda asked: REFUTED | {"extent": "whole"}
         repository.edit("cart.py", NEW.evidence, SAFE)
         repository.commit()
         assert job.run() == 0
