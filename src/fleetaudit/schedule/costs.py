@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
+from fleetaudit.codeindex.briefing import usual_extra
 from fleetaudit.config.lenses import Axis, Lens, Occasion, Question
 from fleetaudit.domain.terms import Subject
 from fleetaudit.llm.effort import effort_for
@@ -24,9 +25,11 @@ SHARD_SLACK = 1.09  # a shard's size errs on the high side, so that it fits
 FINDER_OUTPUT_TOKENS, PASS_TOKENS, CLAIM_TOKENS = 30, 60, 220
 LINES_PER_FINDING = 40
 # What is assumed until the ledger knows better, and how many observations each guess is worth.
-TOOL_TURNS = {FIRST_READING: 0.5, "find": 0.1}
+TOOL_TURNS = {FIRST_READING: 0.5, "find": 0.25}
 TOOL_RESULT_TOKENS = {FIRST_READING: 4000, "find": 1500}
-VOTE_TURNS, VOTE_FRESH_TOKENS, VOTE_ANSWER_TOKENS = 2, 3000, 400
+VOTE_TOOL_TURNS, VOTE_RESULT_TOKENS, VOTE_ANSWER_TOKENS = 0.35, 3000, 400
+DOSSIER_SHARE_OF_SHARD, QUESTION_TOKENS = 0.45, 1000
+DOSSIERS_CACHED = 1 / 3  # two of the three questions are shown the same text
 WEIGHED_SHARE, CLOSING_SHARE = 0.92, 0.75
 ERRANDS = {
     "map": Use(1, 3000, answer=1500),
@@ -65,7 +68,7 @@ class Costs:
         self._fixed = len(fixed) // 4 + TOOLS_AND_SCHEMA_TOKENS
         self._findings_in = Counter(finding.shard for finding in readings.book)
         self._first_lenses = [e for e in readings.catalog.lenses.values() if e.axis is Axis.DOMAIN]
-        self._seats = readings.seats
+        self._code, self._seats = readings.code, readings.seats
         self._briefs: dict[str, int] = {}
         voted = [f.counted for f in readings.book if f.counted and not f.standing.ask]
         asked = Counter(vote.question for votes in voted for vote in votes)
@@ -83,7 +86,8 @@ class Costs:
         work = FIRST_READING if lenses[0].axis is Axis.DOMAIN else "find"
         sittings = [lenses[group[0]] for group in seating(lenses, self._seats)]
         calls, density = len(sittings), self.habits.density(model)
-        shared = (shard.tokens / SHARD_SLACK + self._fixed) * density
+        source = shard.tokens / SHARD_SLACK + usual_extra(self._code, shard)
+        shared = (source + self._fixed) * density
         # The first call with each form writes it to the cache, and the rest read it.
         sharing = [lens for lens in sittings if not lens.skips_reported_code]
         alone = (calls - len(sharing)) * shared * self._unreported_share(shard)
@@ -141,9 +145,11 @@ class Costs:
         return Use(1, shared + fresh, shared, fresh, 2 * FINDER_OUTPUT_TOKENS) * turns
 
     def _vote(self, model: Model) -> Use:
-        cached = VOTE_TURNS * (self._usual_shard + self._fixed)
-        fresh = VOTE_FRESH_TOKENS
-        usual = Use(VOTE_TURNS, cached + fresh, cached, fresh, VOTE_ANSWER_TOKENS)
+        shared, fresh = self._usual_shard * DOSSIER_SHARE_OF_SHARD + self._fixed, VOTE_RESULT_TOKENS
+        sent, cached = shared + QUESTION_TOKENS, shared * DOSSIERS_CACHED
+        opening = Use(1, sent, cached, shared - cached, VOTE_ANSWER_TOKENS)
+        later = Use(1, sent + fresh, shared, QUESTION_TOKENS + fresh, 2 * FINDER_OUTPUT_TOKENS)
+        usual = opening + later * VOTE_TOOL_TURNS
         return self._learnt(model, "vote", usual)
 
     def _learnt(self, model: Model, role: str, usual: Use) -> Use:
