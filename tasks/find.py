@@ -41,5 +41,5 @@ async def find_in_turn(
         if len(sitting.readings) > 1 and model_answered and not run.fleet.stopped:
             attempts.succeed(sitting)
             left = [each for each in sitting.readings if not run.agenda.readings.is_answered(each)]
-            reported += await find_in_turn(run, batch, apart(left))
+            reported += await find_in_turn(run, batch, apart(sitting, left))
     return reported

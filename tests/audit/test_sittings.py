@@ -54,7 +54,8 @@ def test_a_later_sitting_is_told_what_an_earlier_one_of_its_round_reported(repos
 
 def test_a_lens_that_the_finder_passes_over_is_asked_again(repository, fleet):
     repository.write({"cart.py": CART})
-    lazy = {"passes": [{"lens": each, "examined": "."} for each in EVERYWHERE[1:]], "findings": []}
+    passes = [{"lens": f"{each.title()} (twice)", "examined": "."} for each in EVERYWHERE[1:]]
+    lazy = {"passes": passes, "findings": []}
     fleet.before = lambda asked: lazy if len(lenses_of(asked)) > 1 else None
     fleet.bugs = [EMPTY]
 
@@ -88,6 +89,18 @@ def test_every_family_is_hunted_and_a_copy_joins_only_its_own(repository, fleet,
     assert len(hunts_of(hunt)) == 14
     families = [sorted(each.claim.title for each in kin) for kin in summary.families.values()]
     assert (["Loses 13", "The copy"] if names_the_bug else ["The copy"]) in families
+
+
+def test_a_refused_hunt_does_not_hold_up_the_others(repository, fleet):
+    first = "".join(f"def a{n}(x):\n    return x.lost_{n}_\n" for n in range(3))
+    repository.write({"a.py": first, "b.py": first.replace("x.lost", "y.lost")})
+    fleet.bugs = [Bug(f"x.lost_{n}_", f"Loses {n}", pattern=f"lost_{n}_") for n in range(3)]
+    fleet.before = lambda asked: Refuse() if "\nLoses 2: " in asked.task else None
+
+    summary = repository.audit(max_rounds=2)
+
+    [refused] = [each.id for each in summary.findings if each.claim.title == "Loses 2"]
+    assert [each.work.split()[3] for each in summary.problems] == [refused]
 
 
 def test_already_reported_covers_the_whole_of_a_file_that_was_cut(repository, fleet):

@@ -36,12 +36,13 @@ def sittings(readings: Sequence[Reading], seats: int) -> list[list[Sitting]]:
     return [row] * bool(row) + [[each] for each in every if each not in row]
 
 
-def apart(readings: Sequence[Reading]) -> list[Sitting]:
-    """One for each lens or, if they have but one lens, for each reading."""
-    lenses = dict.fromkeys(each.lens.id for each in readings)
-    if len(lenses) == 1:
-        return [Sitting.of([each]) for each in readings]
-    return [Sitting.of([each for each in readings if each.lens.id == id]) for id in lenses]
+def apart(sitting: Sitting, left: Sequence[Reading]) -> list[Sitting]:
+    """What is `left` of it, by lens. Hunts that failed together are asked in two halves."""
+    lenses = dict.fromkeys(each.lens.id for each in left)
+    groups = [[each for each in left if each.lens.id == id] for id in lenses]
+    if groups == [list(sitting.readings)]:
+        groups = [groups[0][::2], groups[0][1::2]]
+    return list(map(Sitting.of, groups))
 
 
 def _split(items: Sequence[int], most: int) -> list[list[int]]:

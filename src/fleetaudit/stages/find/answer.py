@@ -1,5 +1,6 @@
 """What a finder of code returns."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -17,7 +18,12 @@ from fleetaudit.llm.answers import Line, Text
 STAND_INS = {"severity": Severity.MED, "title": "A finding with no title", "line": 0}
 
 
-LensId = Annotated[str, AfterValidator(lambda name: name.strip().lower())]
+def _first_word(name: str) -> str:
+    """A model may write `Crash`, or `siblings (F-1a2b3c)`."""
+    return next(iter(re.findall("[a-z0-9][a-z0-9-]*", name.lower())), "")
+
+
+LensId = Annotated[str, AfterValidator(_first_word)]
 
 
 class Pass(BaseModel):
