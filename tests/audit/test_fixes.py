@@ -4,7 +4,6 @@ import pytest
 
 from fleetaudit.sandbox.confine import sandbox_problem
 from tests.audit.fleet import REFUTED, STANDS, Bug, lens_of
-from tests.provider import Tools
 
 pytestmark = pytest.mark.skipif(bool(sandbox_problem()), reason="needs the sandbox")
 
@@ -175,8 +174,7 @@ def test_a_date_mended_in_the_east_and_still_wrong_in_the_west_is_half_fixed(rep
     off = Bug("stored = local", "The date slips by a day", program=days(9))
     bug = confirmed(repository, fleet, {"days.py": DAYS}, off)
     repository.edit("days.py", "local.astimezone(timezone.utc).date()", "local.date()")
-    west = Tools(("run_reproduction", {"program": days(-8)}))
-    fleet.hunter = lambda asked: STANDS | {"extent": "whole"} if asked.tool_results else west
+    fleet.hunter = lambda asked: STANDS | {"extent": "whole", "test": days(-8)}
 
     half = rechecked(repository, bug)
 

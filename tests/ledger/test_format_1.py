@@ -18,7 +18,6 @@ from fleetaudit.interchange.export_file import import_file
 from fleetaudit.ledger import store
 from fleetaudit.reports.json_report import finding_as_json
 from fleetaudit.sandbox.confine import sandbox_problem
-from tests.provider import Tools
 
 ARCHIVE = Path(__file__).with_name("written-by-5239a25.tar.xz")
 AS_THEN = {"verifier": ["gpt-6.2-sol"]}  # its interview has expired by now, or will
@@ -127,8 +126,7 @@ def test_a_reasoned_bug_gets_its_test_when_it_is_named(old, repository, fleet):
     [bug] = [each for each in repository.listed() if each.claim.title == "Fixed on a branch"]
     test = f"{head} def test_{bug.id[-6:]}_control(self): stock.release({{1: 0}}, 1)\n"
     test += f" def test_{bug.id[-6:]}_trigger(self): stock.release({{}}, 1)\n"
-    run = Tools(("run_reproduction", {"program": test}))
-    fleet.before = lambda asked: None if asked.tool_results else run
+    fleet.before = lambda asked: STANDS | {"test": test}
     assert repository.audit("reverify", **AS_THEN) and repository.asked() == []
     summary = repository.audit("reverify", findings=(bug.id,), **AS_THEN)
     [tested] = [each for each in summary.findings if each.id == bug.id]

@@ -1,9 +1,12 @@
 import asyncio
 import threading
+from types import SimpleNamespace
 
 from fleetaudit.domain.reproduction import Reproduction, ReproState
+from fleetaudit.domain.terms import Verdict
 from fleetaudit.llm.conversation import converse
 from fleetaudit.llm.tools import Toolbox
+from fleetaudit.stages.vote.trial import surprise
 from tests.llm.rig import CLAUDE, FOUND, in_turn, job
 
 
@@ -18,10 +21,11 @@ def test_running_reproductions_hold_up_no_model_call(rig, runner):
 
     async def ask_meanwhile():
         boxes = [Toolbox(None, run=run) for _ in range(40)]
-        runs = asyncio.gather(*(box.call("run_reproduction", '{"program": ""}') for box in boxes))
+        answer = SimpleNamespace(test="pass", verdict=Verdict.REFUTED)
+        runs = asyncio.gather(*(surprise(box, answer) for box in boxes))
         await asyncio.sleep(0)
         await converse(gateway, job(CLAUDE))
         answered.set()
         return await runs
 
-    assert {result.partition(":")[0] for result in runner.run(ask_meanwhile())} == {"passes"}
+    assert set(runner.run(ask_meanwhile())) == {""}

@@ -5,9 +5,9 @@ import pytest
 from fleetaudit.codeindex.lookups import MAX_CHARACTERS, still_true
 from fleetaudit.codeindex.view import View
 from fleetaudit.domain.facts import Trace
-from fleetaudit.domain.reproduction import Reproduction, ReproState
+from fleetaudit.domain.reproduction import Reproduction
 from fleetaudit.domain.text import digest
-from fleetaudit.llm.tools import MAX_RUNS, Toolbox
+from fleetaudit.llm.tools import Toolbox
 from fleetaudit.snapshot.model import Snapshot
 from tests.llm.rig import CART
 
@@ -54,7 +54,6 @@ def call(runner):
         ("grep", {"pattern": "total", "glob": "[z-a]"}, "glob"),
         ("find_symbol", {"name": "Bill::due"}, ")\n2|    def due"),
         ("find_symbol", {"name": ""}, "No such definition"),
-        ("run_reproduction", {"program": "print(1)"}, "Not run"),
     ],
 )
 def test_results(call, tool, arguments, result):
@@ -147,13 +146,10 @@ def test_a_trace_survives_a_line_shift_but_not_a_change(call, tool, arguments):
     assert not still_true(view({"other.py": "pass\n"}), trace)
 
 
-def test_runs_are_limited_and_the_one_that_reproduced_is_kept(call):
-    states = [ReproState.inconclusive, ReproState.reproduced, *[ReproState.inconclusive] * MAX_RUNS]
-
-    def run(program):
-        return Reproduction(runtime="python", state=states.pop(0), reason="why", program=program)
-
-    box = Toolbox(view(), offers_runs=True, run=run)
-    results = [call("run_reproduction", box, program=str(n)) for n in range(MAX_RUNS + 1)]
-    assert results[-1].startswith("Not run")
+def test_of_several_runs_the_one_that_reproduced_is_kept():
+    box = Toolbox(view())
+    for number, state in enumerate(["inconclusive", "reproduced", "inconclusive"]):
+        box.reproductions.append(
+            Reproduction(runtime="", state=state, reason="", program=str(number))
+        )
     assert box.best_reproduction.program == "1"

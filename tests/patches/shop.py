@@ -3,7 +3,6 @@
 import re
 
 from tests.audit.fleet import REFUTED, STANDS, Bug, claim_of
-from tests.provider import Tools
 
 BOXES = """def boxes(items, per_box):
     return items // per_box
@@ -84,6 +83,6 @@ class Shop:
         return None
 
     def _hunt(self, asked):
-        if self.hunted_with and "_trigger" in asked.task and not asked.tool_results:
-            return Tools(("run_reproduction", {"program": program(asked, self.hunted_with)}))
+        if self.hunted_with and "_trigger" in asked.task:
+            return NO_FAULT | {"test": program(asked, self.hunted_with)}
         return NO_FAULT

@@ -31,7 +31,7 @@ def test_a_proven_patch_applies_and_only_then_is_the_bug_fixed(shop, capsys):
     assert "5 passed" in bug.patch.evidence[4].detail
     assert repository.git("status", "--porcelain") == ""
     judges = [each for each in repository.asked() if each.schema != "WriterAnswer"]
-    assert len(judges) == 4 and not any("REASONS" in each.task for each in judges)
+    assert len(judges) == 3 and not any("REASONS" in each.task for each in judges)
     print_outcome(shop.summary)
     assert "Patches for 1 defect: 1 proven." in capsys.readouterr().out
 
@@ -65,7 +65,7 @@ def test_the_second_attempt_is_not_shown_the_hunters_input(shop):
     assert "3 != 4" in made.rejected[0].by.detail
     second = shop.repository.asked("WriterAnswer")[1].task
     assert "items == 7" in second and "13, 4" not in second and "3 != 4" not in second
-    assert schemas(shop).count("HunterAnswer") == 4
+    assert schemas(shop).count("HunterAnswer") == 3
 
 
 def test_a_declined_bug_is_tried_again_only_when_it_is_named(shop):

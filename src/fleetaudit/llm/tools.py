@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from fleetaudit.codeindex.lookups import (
     LOOKUPS,
@@ -17,46 +17,27 @@ from fleetaudit.domain.facts import Trace
 from fleetaudit.domain.reproduction import Reproduction, ReproState
 from fleetaudit.llm.calls import Json
 from fleetaudit.llm.schema import tool_definition
-from fleetaudit.process.background import in_sandbox
-
-MAX_RUNS = 5  # a test in a compiled language often takes a try or two to build
-
-
-class RunReproduction(BaseModel):
-    """Run a reproduction test or program in a sandbox, when the task says how to write one."""
-
-    program: str
 
 
 class Toolbox:
     """The tools of one conversation, and the record of their use."""
 
-    def __init__(
-        self,
-        view: View,
-        *,
-        offers_runs: bool = False,
-        run: Callable[[str], Reproduction] | None = None,
-    ) -> None:
-        self.view, self.offers_runs, self.run = view, offers_runs, run
+    def __init__(self, view: View, *, run: Callable[[str], Reproduction] | None = None) -> None:
+        self.view, self.run = view, run
         self.traces: list[Trace] = []
         self.reproductions: list[Reproduction] = []
 
     def definitions(self) -> list[Json]:
-        runs = {"run_reproduction": RunReproduction} if self.offers_runs else {}
-        return [tool_definition(name, shape) for name, shape in {**LOOKUPS, **runs}.items()]
+        return [tool_definition(name, shape) for name, shape in LOOKUPS.items()]
 
     async def call(self, name: str, arguments: str) -> str:
-        shape = RunReproduction if name == "run_reproduction" else LOOKUPS.get(name)
-        if shape is None:
+        if not (shape := LOOKUPS.get(name)):
             return f"There is no such tool. Use {', '.join(LOOKUPS)}."
         try:
             asked = shape.model_validate_json(arguments)
         except ValidationError as error:
             problem = error.errors()[0]
             return f"Bad arguments: {'.'.join(map(str, problem['loc']))} {problem['msg']}"
-        if isinstance(asked, RunReproduction):
-            return await self._reproduce(asked.program)
         if is_about_a_dependency(asked):  # untraced, since another machine may lack it
             return await asyncio.to_thread(look_up_installed, self.view, asked)
         result = look_up(self.view, asked)
@@ -67,12 +48,3 @@ class Toolbox:
     def best_reproduction(self) -> Reproduction | None:
         shown = [each for each in self.reproductions if each.state is ReproState.reproduced]
         return next(reversed(shown or self.reproductions), None)
-
-    async def _reproduce(self, program: str) -> str:
-        if self.run is None:
-            return "Not run: programs cannot be run for this file. Answer from the code."
-        if len(self.reproductions) >= MAX_RUNS:
-            return f"Not run: you have had your {MAX_RUNS} runs. Answer now."
-        outcome = await in_sandbox(self.run, program)
-        self.reproductions.append(outcome)
-        return f"{outcome.state}: {outcome.reason}\n{outcome.output}"

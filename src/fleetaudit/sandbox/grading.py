@@ -8,6 +8,7 @@ from fleetaudit.domain.reproduction import ReproState
 from fleetaudit.sandbox import probes
 from fleetaudit.sandbox.results import CaseResult
 
+FAILED_ELSEWHERE = "did not run during the trigger."
 _NO_SERVICE = re.compile(
     r"(?i:connection refused|network is unreachable|failure in name resolution|no such host"
     r"|name or service not known|read-only file system|no space left"
@@ -59,8 +60,7 @@ def grade(experiment: Experiment, cases: list[CaseResult], marks: str) -> tuple[
     if doubt := _doubt_about_failure(experiment, control[0], trigger[0]):
         return ReproState.inconclusive, doubt
     if can_tell and not line_ran:
-        cited = experiment.cited
-        return ReproState.inconclusive, f"The cited line, {cited}, did not run during the trigger."
+        return ReproState.inconclusive, f"The cited line, {experiment.cited}, {FAILED_ELSEWHERE}"
     if can_tell:
         return ReproState.reproduced, f"The trigger ran {experiment.cited}: {message(trigger[0])}"
     unknown = f"Whether {experiment.cited} ran cannot be told."

@@ -1,34 +1,31 @@
 """The code that a patch's writer and its judges are shown."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from fleetaudit.codeindex.changes import Changes
 from fleetaudit.codeindex.codebase import Codebase
+from fleetaudit.codeindex.dossier import dossier
+from fleetaudit.codeindex.excerpts import within
+from fleetaudit.domain.findings import Finding
 from fleetaudit.snapshot.shards import Piece
 
-NEARBY_LINES = 30
-MOST_OF_A_SYMBOL = 150
-IMPORT_LINES = 40
+REACH = 100
 
 
-def changed_places(changes: Changes) -> list[tuple[str, int]]:
-    return [(path, line) for path in changes.paths for line in sorted(changes.touched(path))]
+def source_for(
+    code: Codebase, members: Sequence[Finding], diff: str = "", *, blanked: bool = False
+) -> str:
+    """As for a vote: the places, with their callees, callers, tests and documents."""
+    said = [f"{each.claim.title}\n{each.claim.description}" for each in members]
+    return dossier(code, [each.place for each in members], "\n".join([*said, diff]), blanked).text
 
 
-def surroundings(
-    code: Codebase, places: Iterable[tuple[str, int]], *, with_imports: bool = False
-) -> list[Piece]:
-    """The symbol around each place and its neighbours, with no line twice."""
-    wanted = set()
-    for path, line in places:
-        symbol = code.region(path, line)
-        start = max(symbol.start, line - MOST_OF_A_SYMBOL) - NEARBY_LINES
-        end = min(symbol.end, line + MOST_OF_A_SYMBOL) + NEARBY_LINES
-        wanted |= {(path, max(1, start), end), *[(path, 1, IMPORT_LINES)] * with_imports}
+def changed_functions(code: Codebase, changes: Changes) -> tuple[Piece, ...]:
+    touched = ((path, line) for path in changes.paths for line in sorted(changes.touched(path)))
     pieces: list[Piece] = []
-    for path, start, end in sorted(wanted):
-        if pieces and pieces[-1].path == path and start <= pieces[-1].end + 1:
+    for piece in (within(code.view(), path, line, REACH)[-1] for path, line in touched):
+        if pieces and pieces[-1].path == piece.path and piece.start <= pieces[-1].end + 1:
             last = pieces.pop()
-            start, end = last.start, max(last.end, end)
-        pieces.append(Piece(path, start, min(end, code.snapshot.files[path].lines)))
-    return pieces
+            piece = Piece(last.path, min(last.start, piece.start), max(last.end, piece.end))
+        pieces.append(piece)
+    return tuple(pieces)

@@ -15,6 +15,7 @@ from fleetaudit.domain.terms import Severity, Verdict
 from fleetaudit.domain.text import count, one_line
 from fleetaudit.ledger.findings import FindingBook
 from fleetaudit.process.background import in_sandbox
+from fleetaudit.sandbox.grading import FAILED_ELSEWHERE
 from fleetaudit.sandbox.job import UnavailableError
 from fleetaudit.sandbox.reproduce import Reproducer
 from fleetaudit.sandbox.whole_suite import compare, suites_of
@@ -24,7 +25,7 @@ from fleetaudit.stages.fleet import Fleet
 from fleetaudit.stages.ground.grounding import ground
 from fleetaudit.stages.patch.assembly import can_join_the_suite
 from fleetaudit.stages.patch.reviewer import review
-from fleetaudit.stages.patch.surroundings import changed_places, surroundings
+from fleetaudit.stages.patch.surroundings import changed_functions
 from fleetaudit.stages.patch.writer import the_defect
 from fleetaudit.stages.reverify.fix_check import FixChecker
 
@@ -110,13 +111,13 @@ class Trial:
         place = self._members[member].place
         if held_back:
             again = await in_sandbox(self._reproducer.rerun, held_back, place.file, place.line)
-            if again.observed and again.state is not ReproState.passes:
+            if _fails(again):
                 detail = f"The test that stopped the first attempt still fails. {again.reason}"
                 return _evidence(Step.HUNT, Result.FAILED, detail), again
         others = [each for id, each in self._members.items() if id != member]
         found = await self._checker(member).hunt(fleet, others, reruns.get(member))
         own, detail = found.reproduction, f"{found.model}: {found.answer.reason}"
-        if shown := own if own and own.state is ReproState.reproduced else None:
+        if shown := own if own and _fails(own) else None:
             detail += f" Its own test fails. {shown.reason}"
         elif found.answer.verdict is not Verdict.STANDS:
             passed = own and own.state is ReproState.passes
@@ -130,7 +131,7 @@ class Trial:
 
     async def review(self, fleet: Fleet) -> Evidence:
         members = list(self._members.values())
-        answer = await review(fleet, self.code, members, self._changes, self._fix(context=0))
+        answer = await review(fleet, self.code, members, self._fix(context=0))
         name = fleet.roster.verifier(1).name
         if answer.fault == "none":
             return _evidence(Step.REVIEW, Result.HELD, f"{name}: {answer.reason}")
@@ -139,7 +140,7 @@ class Trial:
     async def sweep(self, fleet: Fleet, lens: Lens | None, book: FindingBook) -> Evidence:
         if not lens:
             return _evidence(Step.SWEEP, Result.NOT_RUN, "The regression lens is switched off.")
-        pieces = tuple(surroundings(self.code, changed_places(self._changes)))
+        pieces = changed_functions(self.code, self._changes)
         reading = finder.Reading(
             *("", "sweep", 0, Shard("", "", pieces, "", 0, 0), lens, pieces, ""),
             particulars=f"{the_defect(list(self._members.values()))}\n\n# Its fix\n{self._fix()}",
@@ -188,6 +189,11 @@ class Trial:
         if not suites:
             return _evidence(Step.SUITE, Result.NOT_RUN, "No test runner was found for this code.")
         return _evidence(Step.SUITE, Result.HELD, " ".join(told))
+
+
+def _fails(test: Reproduction) -> bool:
+    """A patch may have led the failing input round the line that was cited."""
+    return test.state is ReproState.reproduced or FAILED_ELSEWHERE in test.reason
 
 
 def _evidence(step: Step, result: Result, detail: str) -> Evidence:

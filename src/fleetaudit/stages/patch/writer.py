@@ -10,12 +10,12 @@ from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.patches import Proposal, Rejected, Step
 from fleetaudit.domain.text import one_line
 from fleetaudit.llm.answers import Text
-from fleetaudit.llm.calls import Label
+from fleetaudit.llm.calls import Label, Reuse
 from fleetaudit.llm.conversation import BadAnswer, Job, prompt
 from fleetaudit.llm.tools import Toolbox
 from fleetaudit.stages.fleet import Fleet
 from fleetaudit.stages.patch.edits import Edit, edited_texts
-from fleetaudit.stages.patch.surroundings import surroundings
+from fleetaudit.stages.patch.surroundings import source_for
 from fleetaudit.stages.vote.verifier import stated
 
 TESTS_SHOWN = 2
@@ -39,12 +39,11 @@ async def write(
             raise BadAnswer("Give a title and edits that change something, or a reason to decline.")
         return diff
 
-    places = [(each.place.file, each.place.line) for each in members]
     job = Job(
-        label=Label("write", "", ""),
+        label=Label("write", "", "", reuse=Reuse.SYSTEM | Reuse.SHARED),
         model=fleet.roster.finder,
         system=prompt(__package__, "writer"),
-        shared=code.shared(surroundings(code, places, with_imports=True)),
+        shared=source_for(code, members),
         task=_task(members, rejected) + fleet.language_note,
         answer=WriterAnswer,
         tools=Toolbox(code.view()),

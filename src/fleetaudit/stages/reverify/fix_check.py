@@ -16,7 +16,7 @@ from fleetaudit.process.background import in_background, in_sandbox
 from fleetaudit.sandbox.reproduce import Reproducer, SandboxAccess
 from fleetaudit.snapshot.selection import states_intent
 from fleetaudit.stages.fleet import Fleet
-from fleetaudit.stages.reverify.hunter import Hunt, hunt
+from fleetaudit.stages.reverify.hunter import HOW_TO_TEST, Hunt, hunt
 from fleetaudit.stages.vote.sandbox_access import access_to
 
 MOST_REGIONS = 40
@@ -88,14 +88,11 @@ class FixChecker:
         fleet: Fleet,
         copies: Sequence[Finding],
         rerun: Reproduction | None,
-        role: str = "recheck",
     ) -> Hunt:
         sandbox = SandboxAccess()
         if not self._place.gone:
-            sandbox = await access_to(self._reproducer(), self._code, self._finding)
-        return await hunt(
-            fleet, self._code, self._finding, copies, self._diff, rerun, sandbox, role
-        )
+            sandbox = await access_to(self._reproducer(), self._code, self._finding, HOW_TO_TEST)
+        return await hunt(fleet, self._code, self._finding, copies, self._diff, rerun, sandbox)
 
     async def try_reproduction(self) -> list[ev.Event]:
         """Closes a fix that lacked only a run of its reproduction. It asks no model."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -10,6 +11,7 @@ from pydantic import (
 )
 
 from fleetaudit.codeindex.codebase import Codebase
+from fleetaudit.codeindex.dossier import dossier
 from fleetaudit.domain.facts import Citation, Trace
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.reproduction import Reproduction
@@ -22,7 +24,15 @@ from fleetaudit.llm.tools import Toolbox
 from fleetaudit.sandbox.reproduce import SandboxAccess
 from fleetaudit.stages.fleet import Fleet
 from fleetaudit.stages.ground.grounding import check_citations
+from fleetaudit.stages.vote.trial import surprise
 from fleetaudit.stages.vote.verifier import stated
+
+HOW_TO_TEST = (
+    "Put the whole text of a new test in `test`, whatever your verdict. Its trigger tries the "
+    "inputs that are likeliest to go wrong still, and not the one that was reported. Assert only "
+    "what any right fix must give. It is run after you answer, and you hear back only if it "
+    "disagrees with you."
+)
 
 
 class HunterAnswer(BaseModel):
@@ -32,6 +42,7 @@ class HunterAnswer(BaseModel):
         Literal["whole", "part", "none"], BeforeValidator(lambda value: str(value).lower())
     ] = "whole"
     verdict: Verdict
+    test: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,19 +62,19 @@ async def hunt(
     change: str,
     rerun: Reproduction | None,
     sandbox: SandboxAccess,
-    role: str,
 ) -> Hunt:
-    model, tools = fleet.roster.verifier(0), Toolbox(code.view(), offers_runs=True, run=sandbox.run)
-    reuse = Reuse.SYSTEM | Reuse.SHARED | Reuse.TASK
+    model, tools = fleet.roster.verifier(0), Toolbox(code.view(), run=sandbox.run)
+    claim, reuse = finding.claim, Reuse.SYSTEM
     job = Job(
-        label=Label(role, "", finding.id, charged_to=finding.lenses[0], reuse=reuse),
+        label=Label("recheck", "", finding.id, charged_to=finding.lenses[0], reuse=reuse),
         model=model,
         system=prompt(__package__, "hunter", fleet.subject),
-        shared=code.shared(code.around(finding.place)),
+        shared=dossier(code, [finding.place], f"{claim.title}\n{claim.description}\n{change}").text,
         task=_task(finding, copies, change, rerun) + sandbox.instructions + fleet.language_note,
         answer=HunterAnswer,
         tools=tools,
         check=lambda answer: check_citations(code, answer.citations),
+        follow_up=partial(surprise, tools),
     )
     answer = await fleet.ask(job)
     citations = check_citations(code, answer.citations)
@@ -88,7 +99,7 @@ def _task(
         parts.append(
             f"# Its reproduction, run again just now\n{rerun.program}\n"
             f"Result: {rerun.state}. {rerun.reason}\n{rerun.output}\n"
-            "If this program no longer fits the code, or expects the wrong thing, run a mended "
+            "If this program no longer fits the code, or expects the wrong thing, give a mended "
             "one: the defect is closed only by a program that passes."
         )
     return "\n\n".join(parts)

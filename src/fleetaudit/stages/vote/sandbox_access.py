@@ -8,11 +8,10 @@ from fleetaudit.process.background import in_sandbox
 from fleetaudit.sandbox.reproduce import Reproducer, SandboxAccess
 
 EXAMPLE_CHARACTERS = 2500
-BY_TOOL = "Use run_reproduction before you answer."
 
 
 async def access_to(
-    reproducer: Reproducer, code: Codebase, finding: Finding, how: str = BY_TOOL
+    reproducer: Reproducer, code: Codebase, finding: Finding, how: str
 ) -> SandboxAccess:
     place = finding.place
     access = await in_sandbox(reproducer.access, place.file, place.line, finding.id)

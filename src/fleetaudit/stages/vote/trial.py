@@ -1,11 +1,11 @@
 """A verifier's test comes with its answer. It is asked again only if the test shows otherwise."""
 
-import json
+from typing import Protocol
 
 from fleetaudit.domain.reproduction import ReproState
 from fleetaudit.domain.terms import Verdict
 from fleetaudit.llm.tools import Toolbox
-from fleetaudit.stages.vote.answer import VerifierAnswer
+from fleetaudit.process.background import in_sandbox
 
 MOST_TRIES = 4  # a test in a compiled language often takes a try or two to build
 IN_THE_ANSWER = (
@@ -14,21 +14,24 @@ IN_THE_ANSWER = (
     "nothing that can run here could show it, leave `test` empty."
 )
 ANSWER_AGAIN = (
-    "Give the whole answer again. If the test was at fault, mend it. If the code is right, refute "
-    "the claim. If no test can show it here, leave `test` empty and decide from the code."
+    "Give the whole answer again. If the test was at fault, mend it. If you were wrong, change "
+    "your verdict. If no test can show it here, leave `test` empty and decide from the code."
 )
 
 
-async def surprise(tools: Toolbox, answer: VerifierAnswer) -> str:
+class Tested(Protocol):
+    test: str
+    verdict: Verdict
+
+
+async def surprise(tools: Toolbox, answer: Tested) -> str:
     """Runs the answer's test. Empty if there is nothing that the verifier needs to hear."""
     tried = [each.program for each in tools.reproductions]
     if not (tools.run and answer.test.strip()) or answer.test in tried:
         return ""
-    result = await tools.call("run_reproduction", json.dumps({"program": answer.test}))
-    if len(tools.reproductions) >= MOST_TRIES or not tools.reproductions:
+    tools.reproductions.append(run := await in_sandbox(tools.run, answer.test))
+    claimed = ReproState.reproduced if answer.verdict is Verdict.STANDS else ReproState.passes
+    if len(tools.reproductions) >= MOST_TRIES or run.state in (claimed, ReproState.not_run):
         return ""
-    state = tools.reproductions[-1].state
-    as_claimed = (state is ReproState.reproduced) == (answer.verdict is Verdict.STANDS)
-    if as_claimed or state is ReproState.not_run:
-        return ""
+    result = f"{run.state}: {run.reason}\n{run.output}"
     return f"Your test was run, and does not bear out your verdict.\n{result}\n\n{ANSWER_AGAIN}"
