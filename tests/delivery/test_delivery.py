@@ -46,6 +46,8 @@ def set_traps(root):
     (root.parent / ".git/hooks").mkdir(exist_ok=True)
     for hook in ("pre-commit", "pre-push", "reference-transaction", "post-index-change"):
         (root.parent / ".git/hooks" / hook).symlink_to(trap)
+        git(root, "config", "--add", "hook.own.event", hook)
+    git(root, "config", "hook.own.command", str(trap))
     git(root, "config", "commit.gpgSign", "true")
     for key in ("gpg.program", "core.fsmonitor", "credential.helper", "core.askPass"):
         git(root, "config", key, str(trap))

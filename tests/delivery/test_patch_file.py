@@ -1,8 +1,11 @@
 """What `fleetaudit patch` prints is given to the real `git apply`."""
 
+import base64
 import os
 import random
+import re
 import subprocess
+import zlib
 from types import SimpleNamespace
 
 import pytest
@@ -53,6 +56,24 @@ def printed(root, *bugs):
     return export(Workspace.find(str(root)), bugs)
 
 
+def unpacked(patch):
+    """All that can be read from it, binary parts included."""
+    for part in re.findall(rb"(?s)\ndelta \d+\n(.*?)\n(?=\n)", patch):
+        rows = (base64.b85decode(row[1:]) for row in part.split())
+        patch += zlib.decompressobj().decompress(b"".join(rows))
+    return patch.replace(b"\0", b"")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_secret_that_loses_the_byte_order_mark_is_not_spelled(tmp_path, encoding):
+    text = f'password = "{SECRET}"\nb = 2\n'
+    (tmp_path / "m.py").write_text(text, encoding)
+    patch = printed(tmp_path, bug(tmp_path, {"m.py": lambda rows: ["import os", *rows]})).data
+    assert (b"import os" in unpacked(patch), SECRET.encode() in unpacked(patch)) == (True, False)
+    git(tmp_path, "apply", given=patch)
+    assert (tmp_path / "m.py").read_bytes() == f"import os\n{text}".encode(encoding)
+
+
 def setting(number, text):
     return lambda lines: [*lines[:number], text, *lines[number + 1 :]]
 
@@ -97,7 +118,7 @@ def test_any_patch_applies_to_the_real_bytes_and_shows_no_secret(tmp_path, seed)
 
     path = os.fsencode(name).decode(errors="backslashreplace")
     patch = printed(root, bug(root, {path: edit, "tests/test_new.py": lambda _: ["pass"]})).data
-    assert not any(word.encode() in patch.replace(b"\0", b"") for word in (SECRET, MASK))
+    assert not any(word.encode() in unpacked(patch) for word in (SECRET, MASK))
     git(
         pick.choice([root, tmp_path]) if (tmp_path / ".git").exists() else root,
         "apply",

@@ -16,6 +16,7 @@ CONTEXT = 3
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 _LENGTHS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 _LONGEST_INSERT = 127
+_LONGEST_MARK = 4
 
 
 class FilePatch(NamedTuple):
@@ -97,19 +98,16 @@ def _span(start: int, end: int) -> bytes:
 
 def _delta(old: bytes, new: bytes) -> bytes:
     """Git's binary form. Every line that the old file has is named by its offset, never spelled."""
-    offsets, offset = dict[bytes, int](), 0
-    for line in old.splitlines(keepends=True):
-        offsets.setdefault(line, offset)
-        offset += len(line)
     pieces: list[range | bytes] = []
     for line in new.splitlines(keepends=True):
         last = pieces[-1] if pieces else None
         if isinstance(last, range) and old.startswith(line, last.stop):
             pieces[-1] = range(last.start, last.stop + len(line))
-        elif line in offsets:
-            pieces.append(range(offsets[line], offsets[line] + len(line)))
-        else:
-            pieces += _chunks(line, _LONGEST_INSERT)
+            continue
+        # A line gains or loses a byte order mark when another comes or goes before it.
+        known = next((line[n:] for n in range(_LONGEST_MARK + 1) if line[n:] in old), b"")
+        pieces += _chunks(line.removesuffix(known), _LONGEST_INSERT)
+        pieces += [range(at := old.find(known), at + len(known))] * bool(known)
     delta = _size(len(old)) + _size(len(new)) + b"".join(map(_instruction, pieces))
     rows = (
         _LENGTHS[len(chunk) - 1 : len(chunk)] + base64.b85encode(chunk, pad=True) + b"\n"

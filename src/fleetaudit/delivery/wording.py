@@ -26,7 +26,7 @@ def harmless(text: str, limit: int = 1200) -> str:
 
 
 def subject(patch: Patch) -> str:
-    return harmless(patch.title, 100) or f"Fix {patch.findings[0]}"
+    return harmless(patch.title.strip() or f"Mend {patch.findings[0]}", 100)
 
 
 def commit_message(patch: Patch) -> str:
