@@ -51,7 +51,7 @@ class RunRequest:
         findings: tuple[str, ...] = (),
     ) -> "RunRequest":
         settings = load_settings(Home.find(), **flags)
-        workspace = Workspace.find(target, subject, fetch=True).keeping_private(settings.exclude)
+        workspace = Workspace.find(target, subject, fetch=True, settings=settings)
         if since:  # a pull request is not trusted, and only reads the shared ledger
             workspace = workspace.sending_nothing()
         given = tuple(name for name, value in flags.items() if value is not None)

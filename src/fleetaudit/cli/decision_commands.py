@@ -146,6 +146,8 @@ def list_decisions(context: typer.Context, json: AsJson = False, project: Projec
         typer.echo(f"{shared.folder} has no decisions. `decide --share` writes them.")
     for each in [] if json else verdicts:
         typer.echo(f"{each.state:10}  {one_line(each.path)}  {one_line(each.reason, 400)}".rstrip())
+    if verdicts and not audited:
+        tell("This project has not been audited here yet, so no file can have its finding.")
     if faults := sum(each.state == "unreadable" for each in verdicts):
         raise UsageError(f"{count(faults, 'file')} cannot be applied. Mend or delete each.")
 

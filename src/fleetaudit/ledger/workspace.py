@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fleetaudit.config.home import Home
-from fleetaudit.config.settings import names_a_ledger
+from fleetaudit.config.settings import Settings
 from fleetaudit.domain.terms import Subject
 from fleetaudit.errors import UsageError
 from fleetaudit.ledger import projects
 from fleetaudit.ledger.events import Entry, Event
 from fleetaudit.ledger.replica import Sender
-from fleetaudit.ledger.sharing import Sharing
+from fleetaudit.ledger.sharing import Sharing, sharing_settings
 from fleetaudit.ledger.store import FILE_NAME, Ledger
 from fleetaudit.snapshot.project import Checkout, is_url, locate
 from fleetaudit.snapshot.store import SnapshotStore
@@ -26,8 +26,8 @@ def new_run_id() -> str:
 
 def pull_all(home: Home) -> None:
     """Bring every project of the shared ledger into the home, if one is set."""
-    if sharing := Sharing.of(home):
-        sharing.pull_all()
+    if settings := sharing_settings(home):
+        Sharing.of(home, settings).pull_all()
 
 
 @dataclass(frozen=True)
@@ -47,22 +47,22 @@ class Workspace:
         *,
         fetch: bool = False,
         home: Home | None = None,
+        settings: Settings | None = None,
         alone: bool = False,
     ) -> "Workspace":
         """Brought up to date with the shared ledger, if one is set and it is not `alone`."""
         home = home or Home.find()
-        fetch = fetch or (is_url(target) and not alone and names_a_ledger(home))
+        settings = None if alone else sharing_settings(home, settings)
+        fetch = fetch or (is_url(target) and settings is not None)
         checkout = projects.with_its_ledger(locate(target, home.clones, fetch=fetch), home)
         workspace = cls(home, checkout, subject, without_credentials(target))
-        if alone:
+        if not settings:
             return workspace
-        if names_a_ledger(home):
-            workspace.require_trusted_settings()
-        if sharing := Sharing.of(home):
-            checkout = projects.under(sharing.slug_for(checkout), checkout)
-            workspace = replace(workspace, checkout=checkout, sharing=sharing)
-            workspace.pull()
-        return workspace
+        workspace.require_trusted_settings()
+        sharing = Sharing.of(home, settings)
+        checkout = projects.under(sharing.slug_for(checkout), checkout)
+        sharing.pull(checkout.project.slug)
+        return replace(workspace, checkout=checkout, sharing=sharing)
 
     def require_trusted_settings(self) -> None:
         if self.home.config.is_relative_to(self.checkout.root):
@@ -70,9 +70,6 @@ class Workspace:
                 f"{self.home.config} holds fleetaudit's trusted settings and lies inside "
                 "the audited folder. Set FLEETAUDIT_HOME to a folder outside it."
             )
-
-    def keeping_private(self, globs: Sequence[str]) -> "Workspace":
-        return replace(self, sharing=self.sharing and replace(self.sharing, private=tuple(globs)))
 
     def sending_nothing(self) -> "Workspace":
         return replace(self, sharing=self.sharing and replace(self.sharing, read_only=True))
