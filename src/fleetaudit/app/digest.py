@@ -21,7 +21,7 @@ from fleetaudit.errors import UsageError
 from fleetaudit.ledger import figures, projects
 from fleetaudit.ledger.figures import Usage
 from fleetaudit.ledger.findings import FindingBook
-from fleetaudit.ledger.sharing import Sharing
+from fleetaudit.ledger.sharing import Sharing, sharing_settings
 from fleetaudit.ledger.store import FILE_NAME, Ledger, LedgerError
 from fleetaudit.ledger.workspace import Workspace, pull_all
 from fleetaudit.snapshot.project import Project, project_at
@@ -90,7 +90,8 @@ class Expected:
             project = Workspace.find(target, alone=True).checkout.project
         except UsageError:  # this machine has no copy of it
             project = project_at(target)
-        if (sharing := Sharing.of(home)) and project.slug not in sharing.slugs():
+        settings = sharing_settings(home)
+        if settings and project.slug not in Sharing.of(home, settings).slugs():
             with suppress(UsageError):  # the store may know it by an earlier name
                 project = Workspace.find(target).checkout.project
         return cls(project.slug, project.name)
