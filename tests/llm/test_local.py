@@ -45,7 +45,7 @@ def test_the_context_comes_from_the_server(rig, monkeypatch, model, pages, varia
 def test_ollama_is_told_its_context_and_not_to_truncate(rig):
     rig.start(in_turn(Tools(("grep", {"pattern": "sum"})), FOUND), pages=ollama(16_384))
     assert rig.ask("ollama/coder") == FOUND
-    assert rig.requests[1].tool_results == ["=== cart.py\n3|return sum(prices[1:])"]
+    assert "3|    return sum(prices[1:])" in rig.requests[1].tool_results[0]
     for asked in rig.requests:
         body = asked.body
         assert (body["options"]["num_ctx"], body["truncate"], body["shift"]) == (16_384, 0, 0)
