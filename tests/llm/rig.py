@@ -134,7 +134,7 @@ class Rig:
         return self.answer(self.job(*given, **more))
 
     def answer(self, job):
-        return self.run(converse(self.gateway, job)).model_dump(mode="json")
+        return self.run(converse(self.gateway, job)).model_dump(mode="json", exclude_unset=True)
 
     def together(self, jobs):
         """Each job's answer, or its exception."""
@@ -144,7 +144,10 @@ class Rig:
             return await asyncio.gather(*talks, return_exceptions=True)
 
         results = self.run(all_at_once())
-        return [r if isinstance(r, Exception) else r.model_dump(mode="json") for r in results]
+        return [
+            r if isinstance(r, Exception) else r.model_dump(mode="json", exclude_unset=True)
+            for r in results
+        ]
 
     def _note(self, entry):
         if isinstance(entry.event, ev.Called):
