@@ -18,6 +18,7 @@ from fleetaudit.snapshot.selection import is_unit_test_or_document
 from fleetaudit.snapshot.shards import Piece
 from fleetaudit.snapshot.syntax import Kind, Symbol
 
+MOST_NAMESAKES = 200
 MOST_MEANINGS = 2
 MOST_FILES_SEARCHED = 80
 _FAMILIES: dict[str | None, str] = {
@@ -182,6 +183,8 @@ class SymbolIndex:
         self, path: str, scope: tuple[Symbol, ...], name: str, receiver: str | None
     ) -> tuple[Definition, ...]:
         family, own = self._family(path), self._named_in(path).get(name, [])
+        if len(own) > MOST_NAMESAKES:  # or each of its uses would go through them all
+            return ()
         owners = {part for each in scope for part in each.name.split(".")}
         inside = [each for each in own if each.owner in owners]
         if receiver is None:
