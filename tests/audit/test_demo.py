@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+from pathlib import Path
 
 from fleetaudit.launch.demo import show_demo
 from fleetaudit.sandbox.confine import sandbox_problem
@@ -22,3 +24,10 @@ def test_the_demo_needs_no_key_and_leaves_a_ledger(prefect_server, monkeypatch, 
     report = json.loads(command("report", "--format", "json", "--project", project).stdout)
     changed = {f["file"]: f["status"] for f in report["findings"] if "fixed" in f["status"]}
     assert changed == {"beanbox/support.py": "fixed", "beanbox/catalog.py": "half-fixed"}
+
+    [bug] = [each for each in report["findings"] if each["patch"]]
+    assert bug["patch"]["state"] == ("reasoned" if sandbox_problem() else "proven")
+    assert "An attempt was rejected (half-fix hunt)" in shown
+    printed = command("patch", bug["id"], "--project", project).stdout
+    subprocess.run(["git", "apply"], input=printed, text=True, cwd=project, check=True)
+    assert 'first["pages"] + 1' in Path(project, "beanbox/orders.py").read_text()

@@ -1,4 +1,4 @@
-"""The demo: audit a sample app from recorded answers, apply two fixes, and check them."""
+"""The demo: audit a sample app from recorded answers, check two fixes, and patch a third bug."""
 
 import shlex
 import shutil
@@ -17,10 +17,12 @@ from fleetaudit.launch.runtime import prefect_runtime
 from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.reports.detail import cases_of, print_case
 from fleetaudit.reports.html import as_html
+from fleetaudit.reports.patches import apply_command, print_patch
 from fleetaudit.reports.screen import Screen
 from fleetaudit.reports.terminal import print_summary
 from fleetaudit.sandbox.confine import sandbox_problem
 
+PATCHED = "Orders.history"
 SETTINGS = Settings(
     finder="openai/finder",
     verifier=["openai/first", "openai/second", "openai/third"],
@@ -42,11 +44,17 @@ def show_demo() -> int:
             [case] = cases_of(workspace, findings_here(workspace), summary.open_bugs[:1])
             print_case(case)
             screen.heading("Now two of the bugs get a fix, and `fleetaudit reverify` checks both")
+        elif len(summaries) == 2:
+            screen.line()
+            for finding in summary.with_status(Status.FIXED, Status.HALF_FIXED):
+                screen.line((f"{finding.status} ", "bold"), f"{finding.id} {finding.where}")
+                screen.paragraph(f"{finding.claim.title}\n{finding.reason}", indent=2)
+            screen.heading("Now `fleetaudit fix` writes a patch for a third bug, and attacks it")
+            screen.line("Its first attempt was spoilt for this demo, to show the checks at work.")
     last = summaries[-1]
-    screen.line()
-    for finding in last.with_status(Status.FIXED, Status.HALF_FIXED):
-        screen.line((f"{finding.status} ", "bold"), f"{finding.id} {finding.where}")
-        screen.paragraph(f"{finding.claim.title}\n{finding.reason}", indent=2)
+    for finding in last.asked_about:
+        if finding.patch:
+            print_patch(screen, finding.patch, finding.id)
     report.write_text(as_html(last), encoding="utf-8")
     screen.heading("That was a replay")
     screen.line(
@@ -57,6 +65,7 @@ def show_demo() -> int:
     screen.line(f"The report: {report}")
     root = shlex.quote(str(workspace.checkout.root))
     screen.line(f"Look around: fleetaudit findings --project {root}")
+    screen.line(f"Take the patch: cd {root} && {apply_command(last.started.findings[0])}")
     screen.line("Your own code: fleetaudit plan PATH, then fleetaudit run PATH")
     return 3 if any(each.outcome is Outcome.INCOMPLETE for each in summaries) else 0
 
@@ -72,13 +81,16 @@ def fresh_sample(home: Home) -> Workspace:
 
 
 def stages(workspace: Workspace, replay: Replay) -> Iterator[Summary]:
-    """The audit, then the check of the fixes."""
-    with prefect_runtime(workspace.home):  # one server for both
+    """The audit, the check of the fixes, and the patch."""
+    with prefect_runtime(workspace.home):  # one server for all three
         replay.stage = "audit"
         yield carry_out(RunRequest(workspace, SETTINGS, "run", replay=replay))
         _copy("fixes", workspace.checkout.root)
         replay.stage = "fixes"
-        yield carry_out(RunRequest(workspace, SETTINGS, "reverify", replay=replay))
+        yield (checked := carry_out(RunRequest(workspace, SETTINGS, "reverify", replay=replay)))
+        replay.stage = "patch"
+        ids = tuple(bug.id for bug in checked.open_bugs if bug.place.symbol == PATCHED)
+        yield carry_out(RunRequest(workspace, SETTINGS, "fix", findings=ids, replay=replay))
 
 
 def _copy(folder: str, root: Path) -> None:
