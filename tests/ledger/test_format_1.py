@@ -18,6 +18,7 @@ from fleetaudit.interchange.export_file import import_file
 from fleetaudit.ledger import store
 from fleetaudit.reports.json_report import finding_as_json
 from fleetaudit.sandbox.confine import sandbox_problem
+from tests.audit.fleet import STANDS
 
 ARCHIVE = Path(__file__).with_name("written-by-5239a25.tar.xz")
 AS_THEN = {"verifier": ["gpt-6.2-sol"]}  # its interview has expired by now, or will
@@ -99,7 +100,7 @@ def test_a_home_that_cannot_be_written_to_is_read_and_left_alone(old, repository
 
 def test_an_upgrade_that_breaks_off_leaves_the_old_ledger(old, repository, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr(store, "_body", lambda event: 1 / 0)
+        broken.setattr(store, "body_of", lambda event: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             repository.listed()
     assert_listed_as_then(repository, old)
