@@ -116,14 +116,15 @@ def test_a_token_in_the_address_is_not_printed(repository, monkeypatch, capsys):
 
 
 def test_a_run_that_has_spent_its_money_says_what_more_would_add(repository):
-    repository.write(tree(8, 200, bugs=2))
+    repository.write(tree(14, 200, bugs=2))
 
-    summary = repository.audit(budget=0.2, shard_tokens=2500)
+    summary = repository.audit(budget=0.15, shard_tokens=2500)
 
     [outlook] = [each for each in summary.remarks if "more money" in each]
     rounds = planned(repository, shard_tokens=2500)["rounds"]
     first = sum(each["dollars"] for each in rounds if each["number"] <= 1)
     words = f"the {len(summary.unread)} shards still unread would take about \\$(\\S+) and confirm"
+    assert re.search(words, outlook), outlook
     assert float(re.search(words, outlook)[1]) == pytest.approx(first, rel=0.1)
     assert "more money" not in " ".join(repository.audit(max_rounds=1).remarks)
 

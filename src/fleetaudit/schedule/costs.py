@@ -24,6 +24,7 @@ KNOWN_LIST_TOKENS, HUNT_TOKENS = 400, 200
 SHARD_SLACK = 1.09  # a shard's size errs on the high side, so that it fits
 FINDER_OUTPUT_TOKENS, PASS_TOKENS, CLAIM_TOKENS = 30, 60, 220
 LINES_PER_FINDING = 40
+MOST_LEANING = 1.3
 # What is assumed until the ledger knows better, and how many observations each guess is worth.
 TOOL_TURNS = {FIRST_READING: 0.5, "find": 0.25}
 TOOL_RESULT_TOKENS = {FIRST_READING: 4000, "find": 1500}
@@ -77,6 +78,7 @@ class Costs:
             for n, q in enumerate(self._questions)
         }
         """Of the findings, those that get as far as each question."""
+        self._leaning = self._learn_leaning(readings)
 
     def of_reading(
         self, shard: Shard, lenses: Sequence[Lens], warm: Collection[bool] = ()
@@ -86,7 +88,7 @@ class Costs:
         work = FIRST_READING if lenses[0].axis is Axis.DOMAIN else "find"
         sittings = [lenses[group[0]] for group in seating(lenses, self._seats)]
         calls, density = len(sittings), self.habits.density(model)
-        source = shard.tokens / SHARD_SLACK + usual_extra(self._code, shard)
+        source = shard.tokens / SHARD_SLACK + usual_extra(self._code, shard) * self._leaning
         shared = (source + self._fixed) * density
         # The first call with each form writes it to the cache, and the rest read it.
         sharing = [lens for lens in sittings if not lens.skips_reported_code]
@@ -121,6 +123,21 @@ class Costs:
     def of_errand(self, role: str, model: Model | None = None) -> Estimate:
         model = model or self.fleet.roster.finder
         return self._priced(model, role, self._learnt(model, role, ERRANDS[role]))
+
+    def _learn_leaning(self, readings: Readings) -> float:
+        """The definitions that came with this project's first readings, against the usual."""
+        model, code = self.fleet.roster.finder, readings.code
+        seen = self.habits.openings(model, FIRST_READING)
+        read = [
+            each for each in code.shards if readings.worklog.depth(each.id, each.digest).deepest
+        ]
+        usual = sum(usual_extra(code, each) for each in read)
+        if not (seen.calls and usual):
+            return 1
+        sent = seen.input / seen.calls / self.habits.density(model)
+        task = self._fixed + KNOWN_LIST_TOKENS + sum(map(self._own_tokens, self._first_lenses))
+        extra = sum(sent - task - each.tokens / SHARD_SLACK for each in read)
+        return min(max(extra / usual, 0), MOST_LEANING)
 
     def _unreported_share(self, shard: Shard) -> float:
         """Roughly what is left of it without the functions that hold a finding."""
