@@ -59,12 +59,17 @@ def test_a_mistake_fails_the_run_with_its_message(submit, shop, entrypoint, form
     assert not shop.asked()
 
 
-def test_a_spent_budget_completes_and_failed_work_fails(submit, shop, fleet, prefect_server):
+def test_a_spent_budget_completes_and_failed_work_fails(
+    submit, shop, fleet, prefect_server, monkeypatch
+):
     stopped = asyncio.run(submit("audit.audit", budget=0.0001))
     assert (stopped.is_completed(), stopped.name) == (True, "Stopped")
     assert "raise `budget`" in stopped.message
 
-    fleet.before = lambda asked: Refuse() if asked.schema == "FinderAnswer" else None
+    monkeypatch.setattr("fleetaudit.orchestration.progress.SILENCE_SECONDS", 0.1)
+    fleet.before = lambda asked: (
+        time.sleep(0.5) or Refuse() if asked.schema == "FinderAnswer" else None
+    )
     failed = asyncio.run(submit("audit.audit", max_rounds=1))
     assert failed.is_failed()
     assert "declined to answer" in failed.message
@@ -74,6 +79,7 @@ def test_a_spent_budget_completes_and_failed_work_fails(submit, shop, fleet, pre
     assert "Traceback" not in api.logs(first["id"])
     audit = str(failed.state_details.flow_run_id)
     until(lambda: re.search(r"^find .*declined to answer.*Retry 1/1", api.logs(audit), re.M))
+    assert "No model has answered" in api.logs(audit)
     name, tags = shop.root.name, [shop.root.name]
     assert (first["name"], first["tags"]) == (f"round 1 · domain · {name}", tags)
     run = api("GET", f"/flow_runs/{audit}")

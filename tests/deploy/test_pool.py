@@ -232,7 +232,7 @@ def a_teammate_starts_a_run_from_the_form(pool, page):
 def a_retried_task_gives_its_reason(api, page, run):
     [second] = api.subflows(run)  # the night's round is not paid for again
     task = until(lambda: [each for each in api.tasks(second["id"]) if each["run_count"] == 2])[0]
-    assert task["name"].startswith("find crash · ")
+    assert task["name"].startswith("find crash")
     page.goto(f"{api.origin}/runs/flow-run/{second['id']}?tab=Task+Runs")
     page.get_by_role("link", name=task["name"]).click()
     expect(page.get_by_text(re.compile("declined to answer.*Retry 1/1"))).to_be_visible()

@@ -51,8 +51,12 @@ class Wanted:
     def grew_from(self, old: DeploymentResponse) -> bool:
         """Its name changes when a second project is served, and its target when a folder moves."""
         kind = self.entry["name"]
-        same_project = old.parameters.get("target", "") == self.target or self.tag in old.tags
-        return same_project and old.name in (kind, *(f"{kind}-{tag}" for tag in old.tags))
+        same_project = _target(old) == self.target or self.tag in old.tags
+        return same_project and old.name in (
+            self.name,
+            kind,
+            *(f"{kind}-{tag}" for tag in old.tags),
+        )
 
 
 def wanted(projects: dict[str, Checkout]) -> list[Wanted]:
@@ -93,24 +97,22 @@ class Deployer:
         async with get_client() as client:
             for new, old in kept:
                 late = await _late_runs(old.id) if old and old.schedules else []
-                same = old and (old.name, old.parameters.get("target", "")) == (
-                    new.name,
-                    new.target,
-                )
+                same = old and old.name == new.name and _target(old) == new.target
                 for namesake in (each for each in before if each.name == new.name and not same):
                     await _pause(client, namesake.id)  # its late runs are for another target
                 schedules = self._schedules(new.entry, old)
                 ids.add(id := await self._register(new, old, schedules))
                 if "schedules" in new.entry or schedules:
                     names[id] = new.run_name
-                    if await self._start(client, new, id, schedules, late) and late and not same:
+                    will_run = await self._start(client, new, id, schedules, late)
+                    if will_run and late and not await _late_runs(id):  # a change dropped them
                         await client.create_flow_run_from_deployment(id, name=new.run_name)
             replaced = {old.id for _, old in past if old}
             targets = [new.target for new in all_wanted]
             for each in (each for each in before if each.id not in ids):
                 if each.id in replaced:
                     await client.delete_deployment(each.id)
-                elif each.parameters.get("target", "") not in targets and RETIRED not in each.tags:
+                elif _target(each) not in targets and RETIRED not in each.tags:
                     await self._retire(client, each)
         await name_upcoming(names)
         return names
@@ -203,8 +205,12 @@ class Deployer:
         await _pause(client, old.id)
         await client.update_deployment(old.id, DeploymentUpdate(tags=[*old.tags, RETIRED]))
         if old.schedules:
-            name = Path(old.parameters.get("target", "")).name
+            name = Path(_target(old)).name
             self.say(f"{name} is no longer served, so its deployment {old.name} is paused.")
+
+
+def _target(deployment: DeploymentResponse) -> str:
+    return str(deployment.parameters.get("target", ""))
 
 
 async def _pause(client: PrefectClient, id: UUID) -> None:
