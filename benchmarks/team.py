@@ -2,8 +2,8 @@
 
 python -m benchmarks.team [--projects N] [--slots N]
 
-On the first night each project is audited until it is dry. The second is quiet, and is served by two
-new workers with empty disks. A night lasts from asking for its runs until the last has ended.
+On the first night each project is audited until it is dry. The second is quiet, and is served by
+two new workers with empty disks. A night lasts from asking for its runs until the last has ended.
 """
 
 import argparse
