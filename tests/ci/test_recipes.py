@@ -41,7 +41,7 @@ def record_a_patch(repository):
 def test_a_public_pull_request_hears_of_its_own_bug_once(
     api, recipe, repository, fleet, tmp_path, monkeypatch
 ):
-    for name, value in {"FINDER": "claude-sonnet-5-5", "INTERVIEW": "0", "MAX_ROUNDS": "1"}.items():
+    for name, value in {"FINDER": "claude-sonnet-5-5", "INTERVIEW": "0"}.items():
         monkeypatch.setenv(f"FLEETAUDIT_{name}", value)
     fleet.bugs = [OLD, NEW]
     repository.write({"door.py": "def may(user):\n    return user or admin\n", "cart.py": CART})
@@ -53,6 +53,7 @@ def test_a_public_pull_request_hears_of_its_own_bug_once(
         assert job.run(night=True) == 0
         assert recipe is Pipeline or job.outputs["whole"] == "true"
 
+        monkeypatch.setenv("FLEETAUDIT_MAX_ROUNDS", "1")
         repository.git("checkout", "-qb", "topic")
         repository.write({"cart.py": CART + MEAN})
         repository.commit()

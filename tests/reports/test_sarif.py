@@ -123,7 +123,8 @@ def test_a_partial_run_cannot_close_alerts(story):
         story.finish("stopped", **finished)
         return run_of(story)["invocations"][0]["executionSuccessful"]
 
-    assert is_whole({}, shards=[shard(state="wet")])
+    assert is_whole({}, shards=[shard(state="restless")])
+    assert not is_whole({}, shards=[shard(state="wet")])
     assert not is_whole({}, shards=[shard(state="unread")])
     assert not is_whole({}, cut_short=True)
     for started in ({"since": "main"}, {"around": ["prices.py"]}, {"command": "reverify"}):

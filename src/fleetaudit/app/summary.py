@@ -216,12 +216,12 @@ class Summary:
             return False
         if self.started.command != "run" or self.is_partial:
             return False
-        unread = any(shard.state == "unread" for shard in self.shards)
-        return bool(finished.last_dry) or not (finished.cut_short or unread)
+        has_work_left = any(shard.state in ("unread", "wet") for shard in self.shards)
+        return bool(finished.last_dry) or not (finished.cut_short or has_work_left)
 
     @cached_property
     def new_ids(self) -> frozenset[str]:
-        """Of the bugs and unverified findings that the change under --since brought in."""
+        """Of the open, disputed and unverified findings that a change brought in."""
         return frozenset(self.finished.new_bugs or () if self.finished else ())
 
     @property
