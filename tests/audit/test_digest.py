@@ -1,6 +1,7 @@
 """Every project's news, as `fleetaudit digest` gives it."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
@@ -11,6 +12,7 @@ from fleetaudit.app.news import Period
 from fleetaudit.cli.main import app
 from fleetaudit.domain.patches import Patch, PatchState
 from fleetaudit.errors import UsageError
+from fleetaudit.launch.audit import carry_out
 from fleetaudit.reports.digest import as_text, digest_page, headline
 from fleetaudit.snapshot.project import project_at
 from tests.audit.fleet import REFUTED, Bug
@@ -60,6 +62,15 @@ def test_it_has_the_news_of_all_runs_in_the_period_and_whatever_failed(shop, fle
     shop.audit(max_rounds=1)
     remember_served(own_home, [shop.request().workspace.checkout.project])
     assert headline(digest_of(own_home, evening)) == "1 reopened, 1 HIGH"
+
+
+def test_a_night_that_could_not_do_its_work_is_not_a_quiet_one(shop, own_home):
+    shop.audit(max_rounds=1)
+    evening = datetime.now(UTC)
+    carry_out(replace(shop.request(max_rounds=1), around=("src/cart.py",)))
+    assert headline(digest_of(own_home, evening)) == "1 did not run"
+    shop.audit(monthly_budget=0.0001)
+    assert "did not run: the monthly cap" in as_text(digest_of(own_home, evening))
 
 
 def test_a_patch_for_a_family_counts_once_and_only_while_it_is_news(shop):

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import UTC, datetime, time, timedelta
+from unittest.mock import patch
 
 import pytest
 
@@ -108,6 +109,18 @@ def test_of_the_nights_that_were_missed_one_catches_up(api, start, own_home, tmp
     assert "1 failed" in told.message
     [page] = api.artifacts(str(told.state_details.flow_run_id)).values()
     assert "does not exist" in page["data"]
+
+
+@pytest.mark.slow
+def test_a_digest_that_fails_tells_the_chat(api, own_home, tmp_path, monkeypatch):
+    monkeypatch.setenv("FLEETAUDIT_LEDGER", str(tmp_path / "unmounted"))
+    with prefect_runtime(own_home):
+        from fleetaudit.flows.digest import digest
+
+        with patch("fleetaudit.orchestration.events.emit_event") as emit:
+            assert asyncio.run(digest(return_state=True)).is_failed()
+    assert emit.call_args.kwargs["resource"]["fleetaudit.quiet"] == "no"
+    assert "no such folder" in emit.call_args.kwargs["payload"]["text"]
 
 
 @pytest.mark.slow

@@ -23,15 +23,19 @@ from fleetaudit.ledger.figures import Usage
 from fleetaudit.ledger.findings import FindingBook
 from fleetaudit.ledger.sharing import Sharing, sharing_settings
 from fleetaudit.ledger.store import FILE_NAME, Ledger, LedgerError
-from fleetaudit.ledger.workspace import Workspace, pull_all
+from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.snapshot.project import Project, project_at
 
 SUBJECTS = (Subject.CODE, Subject.DOCS)
 LONGEST = timedelta(days=3650)
 NAMES = TypeAdapter(dict[str, str])
 # A run on a change (--since) is a pull request's news, and a replay is the demo's.
-RUNS = """SELECT runs.* FROM runs JOIN events USING (run) WHERE kind = 'RunStarted'
+RUNS = """SELECT runs.*, coalesce(json_array_length(body, 'around'), 0) AS around, run IN (
+        SELECT run FROM events WHERE kind = 'RunFinished' AND (body ->> 'cut_short') = 'true'
+    ) AS cut_short
+    FROM runs JOIN events USING (run) WHERE kind = 'RunStarted'
     AND (body ->> 'since') IS NULL AND NOT (body ->> 'replay')::BOOLEAN ORDER BY started_at"""
+HABIT = timedelta(days=14)
 
 
 class Health(StrEnum):
@@ -66,6 +70,9 @@ class ProjectNews:
     def title(self) -> str:
         place = "@".join(filter(None, [self.name, self.branch]))
         return place if self.subject is Subject.CODE else f"{place} ({self.subject})"
+
+    def failed(self, error: Exception) -> "ProjectNews":
+        return replace(self, health=Health.FAILED, reason=one_line(str(error), 400))
 
     @property
     def is_active(self) -> bool:
@@ -145,14 +152,18 @@ def remember_served(home: Home, served: Iterable[Project]) -> None:
 
 def digest_of(home: Home, since: datetime, expected: Sequence[Expected] = ()) -> Digest:
     """If none is `expected`, those that were last served ought to have run, or else all."""
-    pull_all(home)
+    settings = sharing_settings(home)
+    faults = Sharing.of(home, settings).pull_all() if settings else {}
     due = {each.slug: each for each in expected or _served(home)}
-    names = _names(home) | {slug: each.name for slug, each in due.items()}
+    names = _names(home, faults) | {slug: each.name for slug, each in due.items()}
     if not names:
         raise UsageError("No project has been audited yet. Start with `fleetaudit run` or `serve`.")
     found = []
     for slug, name in names.items():
-        code, docs = (_news_of(home.project(slug), name, each, since) for each in SUBJECTS)
+        folder = home.project(slug)
+        code, docs = (_news_of(folder, name, each, since, bool(settings)) for each in SUBJECTS)
+        if slug in faults:
+            code = code.failed(faults[slug])
         if slug in due:
             found.append(due[slug].explaining(code))
         elif code.is_active or (code.last_run and not due):
@@ -174,14 +185,17 @@ def _served(home: Home) -> list[Expected]:
         return []
 
 
-def _names(home: Home) -> dict[str, str]:
+def _names(home: Home, unread: Iterable[str]) -> dict[str, str]:
     """By slug. A folder that the first release left has only that."""
-    names = {each.name: each.name.rpartition("-")[0] for each in home.project("").glob("*/")}
+    slugs = [*unread, *(each.name for each in home.project("").glob("*/"))]
+    names = {slug: slug.rpartition("-")[0] for slug in slugs}
     known = projects.known_in(home).items()
     return names | {slug: one_line(Path(each.key).name) for slug, each in known}
 
 
-def _news_of(folder: Path, name: str, subject: Subject, since: datetime) -> ProjectNews:
+def _news_of(
+    folder: Path, name: str, subject: Subject, since: datetime, shared: bool
+) -> ProjectNews:
     ledger = Ledger(folder / subject.folder / FILE_NAME)
     never = ProjectNews(
         folder.name, name, Health.DID_NOT_RUN, "It has never been audited.", subject
@@ -190,22 +204,18 @@ def _news_of(folder: Path, name: str, subject: Subject, since: datetime) -> Proj
         return never
     try:
         with ledger.transaction() as held:
-            return _read(held, never, since)
+            return _read(held, never, since, shared)
     except LedgerError as error:
-        return replace(never, health=Health.FAILED, reason=one_line(str(error), 400))
+        return never.failed(error)
 
 
-def _read(ledger: Ledger, blank: ProjectNews, since: datetime) -> ProjectNews:
+def _read(ledger: Ledger, blank: ProjectNews, since: datetime, shared: bool) -> ProjectNews:
     usage, runs = figures.usage_since(ledger, since), ledger.query(RUNS)
     if not runs:
         return replace(blank, usage=usage)
-    audits = [run for run in runs if run["command"] == "run"] or runs
     for run in runs:
         run["last_seen"] = (run["finished_at"] or run["started_at"]).replace(tzinfo=UTC)
-    # The branch that is audited most often is the nightly one.
-    recent = [run for run in audits if run["last_seen"] >= since] or audits
-    often = Counter(run["branch"] for run in audits)
-    last = max(reversed(recent), key=lambda run: often[run["branch"]])
+    last = _latest_night(runs, since, shared)
     period, branch = Period.starting(ledger, since), last["branch"]
     others = {run["branch"] for run in runs if run["last_seen"] >= since} - {branch}
     books = [FindingBook(ledger, each) for each in (branch, *sorted(others))]
@@ -223,6 +233,19 @@ def _read(ledger: Ledger, blank: ProjectNews, since: datetime) -> ProjectNews:
     )
 
 
+def _latest_night(runs: list[dict[str, Any]], since: datetime, shared: bool) -> dict[str, Any]:
+    """The nightly branch is the one that has been audited on most days of late.
+
+    A served folder may change its branch. In a shared ledger, other branches are teammates' work.
+    """
+    audits = [run for run in runs if run["command"] == "run" and not run["around"]] or runs
+    lately = [run for run in audits if run["last_seen"] > audits[-1]["last_seen"] - HABIT]
+    days = Counter(branch for branch, _ in {(r["branch"], r["started_at"].date()) for r in lately})
+    recent = [] if shared else [run for run in audits if run["last_seen"] >= since]
+    usual = ("main", "master")
+    return sorted(recent or audits, key=lambda r: (days[r["branch"]], r["branch"] in usual))[-1]
+
+
 def _health(run: dict[str, Any], since: datetime) -> tuple[Health, str]:
     if run["last_seen"] < since:
         return Health.DID_NOT_RUN, f"Its last audit was on {run['last_seen']:%Y-%m-%d %H:%M} UTC."
@@ -230,6 +253,8 @@ def _health(run: dict[str, Any], since: datetime) -> tuple[Health, str]:
         return Health.UNFINISHED, "Its audit is still going, or was killed."
     reason = one_line(run["reason"], 400).removesuffix(".")
     health = Health.FAILED if run["outcome"] == Outcome.INCOMPLETE else Health(run["outcome"])
+    if health is Health.STOPPED and run["cut_short"] and not run["calls"]:
+        health = Health.DID_NOT_RUN  # as on each night after the monthly cap is reached
     return health, reason and f"{reason}."
 
 

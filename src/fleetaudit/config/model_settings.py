@@ -34,7 +34,7 @@ class AgentRole(StrEnum):
 class ModelFacts(BaseModel):
     """What the user knows of a model. Prices are in US dollars for a million tokens."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     like: str = ""
     """A listed model, whose prices and abilities it shares."""

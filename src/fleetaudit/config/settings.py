@@ -17,6 +17,7 @@ from fleetaudit.errors import UsageError
 
 FILE_NAME = "fleetaudit.toml"
 PREFIX = "FLEETAUDIT_"
+_CREDENTIALS = re.compile(r"(?<=://)[^/]*:.*(?=@)|(?<=\?)\w+=[^']*")
 UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -42,6 +43,8 @@ def _address(value: object) -> object:
         return value and str(value).strip()
     if (folder := Path(text).expanduser()).is_absolute():
         return folder.as_uri()
+    if _CREDENTIALS.search(text) and not text.startswith("file:"):
+        raise ValueError("leave out the credentials, and give them in the store's usual variables")
     if "::" in text or not re.match(r"file:///.|(?!file:)[a-z0-9]+://[^/]", text):
         raise ValueError("write an address such as file:///mnt/audits or s3://bucket/audits")
     return text
@@ -60,7 +63,7 @@ Dollars = Annotated[
 class TreeSettings(BaseModel):
     """All that the audited tree's own, untrusted, fleetaudit.toml may set."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     include: Names = Field([], description="Audit only files that match these globs.")
     exclude: Names = Field([], description="Do not audit files that match these globs.")
@@ -160,7 +163,8 @@ def validated(
         if key == "models" and problem["loc"][1:]:
             reason = f"{': '.join(map(str, problem['loc'][1:]))}: {problem['msg']}"
         elif problem["type"] != "extra_forbidden":
-            reason = f"{problem['msg'].removeprefix('Value error, ')} (got {problem['input']!r})"
+            got = _CREDENTIALS.sub("…", repr(problem["input"]))
+            reason = f"{problem['msg'].removeprefix('Value error, ')} (got {got})"
         elif close := difflib.get_close_matches(key, shape.model_fields, 1, 0.75):
             reason = f"no such setting. Did you mean {close[0]}?"
         else:

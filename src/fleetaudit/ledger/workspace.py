@@ -24,12 +24,6 @@ def new_run_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:4]}"
 
 
-def pull_all(home: Home) -> None:
-    """Bring every project of the shared ledger into the home, if one is set."""
-    if settings := sharing_settings(home):
-        Sharing.of(home, settings).pull_all()
-
-
 @dataclass(frozen=True)
 class Workspace:
     home: Home

@@ -16,14 +16,19 @@ DIGEST = "fleetaudit.digest"
 
 def announce_digest(digest: Digest) -> None:
     troubled = any(each.health.needs_attention for each in digest.projects)
-    emit_event(
-        DIGEST,
-        resource={
-            "prefect.resource.id": DIGEST,
-            "fleetaudit.quiet": "no" if troubled or digest.tidings.headline else "yes",
-        },
-        payload=totals(digest) | {"text": as_text(digest)},
-    )
+    payload = totals(digest) | {"text": as_text(digest)}
+    _emit_digest(payload, quiet=not (troubled or digest.tidings.headline))
+
+
+def announce_no_digest(error: Exception) -> None:
+    """In a chat, silence would pass for a quiet night."""
+    text = f"The digest failed, so the night's news is not known. {one_line(str(error), 500)}"
+    _emit_digest({"headline": "the digest failed", "text": text}, quiet=False)
+
+
+def _emit_digest(payload: dict[str, object], *, quiet: bool) -> None:
+    resource = {"prefect.resource.id": DIGEST, "fleetaudit.quiet": "yes" if quiet else "no"}
+    emit_event(DIGEST, resource=resource, payload=payload)
 
 
 def announce_new_bugs(run: Run) -> None:
