@@ -10,6 +10,7 @@ from prefect.runtime import flow_run
 
 from fleetaudit.app.run import Run
 from fleetaudit.domain.patches import Proposal, Step
+from fleetaudit.ledger.attempts import Work
 from fleetaudit.orchestration.naming import place_of, tag_with
 from fleetaudit.orchestration.steps import Output
 from fleetaudit.schedule.defects import DOLLARS_FOR_A_PATCH, Defect
@@ -40,8 +41,9 @@ async def write_patches(run: Run, defects: Output[Sequence[Defect]]) -> None:
 async def _patch(run: Run, attempt: Attempt) -> None:
     for member in attempt.defect.members:
         if what := why_frozen(run.code.snapshot, member.place.file):
-            declined = f"{member.place.file} is {what}, which no patch may change."
-            await tasks.conclude(run, attempt, Output(Proposal(declined=declined)))
+            await _decline(
+                run, attempt, f"{member.place.file} is {what}, which no patch may change."
+            )
             return
     last: Output[Any] | None = await tasks.test_fails(run, attempt)
     while (proposal := await tasks.write(run, attempt.writing(), attempt, wait_for=[last])).value:
@@ -52,6 +54,20 @@ async def _patch(run: Run, attempt: Attempt) -> None:
             await tasks.conclude(run, attempt, proposal, wait_for=[last])
             return
         attempt = Attempt(attempt.defect, attempt.position, attempt)
+    await _give_up_if_hopeless(run, attempt, attempt.writing())
+
+
+async def _decline(run: Run, attempt: Attempt, why: str) -> None:
+    await tasks.conclude(run, attempt, Output(Proposal(declined=why)))
+
+
+async def _give_up_if_hopeless(run: Run, attempt: Attempt, work: Work) -> None:
+    """Or every night would pay for it, and it would keep the next bug from its turn."""
+    attempts = run.agenda.attempts
+    if (problem := attempts.problems.get(work.key)) and problem.blocked:
+        attempts.succeed(work)
+        why = f"Run after run, the model gave no usable answer. {work.name}: {problem.reason}"
+        await _decline(run, attempt, why)
 
 
 async def _checks(run: Run, attempt: Attempt, proposal: object) -> Output[Any] | None:
@@ -67,5 +83,6 @@ async def _checks(run: Run, attempt: Attempt, proposal: object) -> Output[Any] |
             not attempt.has_failed
             and not (last := await ask(run, work, attempt, wait_for=[last])).value
         ):
+            await _give_up_if_hopeless(run, attempt, work)
             return None
     return last

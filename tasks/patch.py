@@ -1,7 +1,7 @@
 """The steps of a patch. Those that are paid for or slow are kept, and never done twice."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fleetaudit.app.run import Run
@@ -48,6 +48,10 @@ class Attempt:
     def has_failed(self) -> bool:
         return any(each.result is Result.FAILED for each in self.evidence)
 
+    @property
+    def tests(self) -> list[Reproduction]:
+        return list(filter(assembly.can_join_the_suite, self.failing.values()))
+
     def note(self, evidence: Evidence) -> Output[Evidence]:
         self.evidence.append(evidence)
         log.info("%s, %s: %s. %s", self.name, evidence.step, evidence.result, evidence.detail)
@@ -91,11 +95,10 @@ async def write(run: Run, work: Work, attempt: Attempt) -> Proposal:
 async def parse_gate(run: Run, attempt: Attempt, proposal: Output[Proposal]) -> Output[Evidence]:
     """First the edits are vetted, formatted and applied to a copy."""
     reproducer, members = run.reproducer(), attempt.defect.members
-    tests = list(filter(assembly.can_join_the_suite, attempt.failing.values()))
     edits = attempt.diff = proposal.value.diff
     try:
         attempt.diff, vetted = await in_sandbox(
-            assembly.assemble, reproducer.workshop, edits, tests
+            assembly.assemble, reproducer.workshop, edits, attempt.tests
         )
         if vetted.result is Result.HELD:
             tested = list(attempt.failing)
@@ -149,16 +152,14 @@ async def sweep(run: Run, work: Check, attempt: Attempt) -> Evidence:
         lens = run.catalog.lens_for(Occasion.CHANGE)
         evidence = await attempt.trial.sweep(attempt.fleet(run).as_judges(), lens, run.book)
         known = ev.PatchChecked(key=work.key, evidence=evidence)
-        run.record(*[known] * (evidence.result is not Result.NOT_RUN))
+        if evidence.result is not Result.NOT_RUN:
+            run.record(known)
     return attempt.note(known.evidence).value
 
 
 @step("patch", "patch · {attempt.defect.name}")
 async def conclude(run: Run, attempt: Attempt, proposal: Output[Proposal]) -> Output[Patch]:
     members, written = attempt.defect.members, proposal.value
-    tests: Sequence[Reproduction] = list(
-        filter(assembly.can_join_the_suite, attempt.failing.values())
-    )
     patch = Patch.of(
         written,
         attempt.diff,
@@ -166,11 +167,13 @@ async def conclude(run: Run, attempt: Attempt, proposal: Output[Proposal]) -> Ou
         attempt.rejected,
         findings=tuple(each.id for each in members),
         versions=attempt.defect.versions,
-        tests=tuple(dict.fromkeys(each.path for each in tests)),
+        tests=tuple(dict.fromkeys(each.path for each in attempt.tests)),
         snapshot=run.code.snapshot.id,
     )
     earlier = members[0].patch if attempt.defect.state else None
-    if not (earlier and (earlier.state, earlier.diff) == (patch.state, patch.diff) and patch.diff):
+    if not (
+        earlier and (earlier.reason, earlier.diff) == (patch.reason, patch.diff) and patch.diff
+    ):
         run.record(*(ev.Patched(finding=each.id, patch=patch) for each in members))
     log.info("The patch for %s is %s. %s", attempt.defect.name, patch.state, one_line(patch.reason))
     return Output(patch)

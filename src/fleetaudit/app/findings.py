@@ -15,7 +15,11 @@ from fleetaudit.tracking.decided import after_decisions
 from fleetaudit.tracking.shared_decisions import SharedDecisions
 
 KINDS = ", ".join(f"'{kind.__name__}'" for kind in (*JUDGEMENTS, ev.Placed))
-LEARNT_SINCE = f"""SELECT count(*) AS events FROM events WHERE kind IN ({KINDS}) AND run <> ?
+# Which patch stands after a decision depends on the code, and on the rest of the family.
+ON_A_PATCH = """kind = 'Decided'
+    AND (body ->> 'finding') IN (SELECT body ->> 'finding' FROM events WHERE kind = 'Patched')"""
+LEARNT_SINCE = f"""SELECT count(*) AS events FROM events
+    WHERE (kind IN ({KINDS}) OR ({ON_A_PATCH})) AND run <> ?
     AND (kind <> 'Placed' OR branch = ?) AND seq > (SELECT seq FROM events WHERE id = ?)"""
 
 
@@ -37,8 +41,9 @@ def findings_here(workspace: Workspace) -> FindingsHere:
     if last and _is_current(workspace, last):
         book = FindingBook(ledger, last.branch)
         shared.lay_over(book)
-        after_decisions(book, book, voting_rules(workspace, last))  # one may have crossed a run
-        return FindingsHere(book, workspace.snapshots.load(last.event.snapshot), last, shared)
+        late = after_decisions(book, book, voting_rules(workspace, last))  # one may cross a run
+        if not any(book[vars(each.event)["finding"]].patches for each in late):
+            return FindingsHere(book, workspace.snapshots.load(last.event.snapshot), last, shared)
     return _surveyed(workspace, last, shared)
 
 

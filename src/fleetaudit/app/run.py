@@ -42,6 +42,7 @@ from fleetaudit.stages.dedup.admission import Admission
 from fleetaudit.stages.fleet import Fleet
 from fleetaudit.stages.reverify.fix_check import baseline
 from fleetaudit.tracking.lineage import Lineage
+from fleetaudit.tracking.new_bugs import NewBugs
 from fleetaudit.tracking.shared_decisions import SharedDecisions
 from fleetaudit.tracking.since import change_since
 from fleetaudit.tracking.tracker import Tracker
@@ -137,7 +138,13 @@ class Run:
                 self._restate(finding)
 
     def next_round(self) -> int | None:
-        return None if self.fleet.stopped else self.agenda.next_round()
+        has_nothing_to_fix = self.request.command == "fix" and not self.agenda.named
+        return None if self.fleet.stopped or has_nothing_to_fix else self.agenda.next_round()
+
+    def new_bugs(self) -> NewBugs | None:
+        """Tells which ones the change under --since brought in."""
+        ref = self.request.since
+        return NewBugs(self.since.changes, ref, self.tracker) if self.since and ref else None
 
     @property
     def patches_wanted(self) -> int:
@@ -147,9 +154,12 @@ class Run:
         is_an_audit = self.request.command == "run" and self.workspace.subject is Subject.CODE
         return is_an_audit * (self.config.settings.fix or 0)
 
-    def to_patch(self) -> list[Defect]:
+    def to_patch(self, most: int = 0) -> list[Defect]:
+        if not (most := most or self.patches_wanted):
+            return []
         self.reload_decisions()
-        return to_patch(self.agenda, self.patches_wanted, again=bool(self.request.findings))
+        is_in_scope = new.includes if (new := self.new_bugs()) else self.agenda.is_in_scope
+        return to_patch(self.agenda, most, is_in_scope, again=bool(self.request.findings))
 
     def _restate(self, finding: Finding) -> None:
         was_confirmed = finding.ever_confirmed
@@ -236,7 +246,7 @@ class Run:
     def _named(self) -> dict[str, bool]:
         """An open bug that a person names is checked after any change, even one far from it."""
         if self.request.command == "fix":
-            ids = ids_to_fix(self.book, self.request.findings, self.request.settings.fix)
+            ids = ids_to_fix(self.book, self.code, self.request.findings, self.request.settings.fix)
             return dict.fromkeys(ids, False)
         named = {}
         for finding in map(self.book.lookup, self.request.findings):

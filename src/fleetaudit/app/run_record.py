@@ -18,7 +18,6 @@ from fleetaudit.schedule.outlook import outlook
 from fleetaudit.schedule.readings import axis_of
 from fleetaudit.snapshot.masking import mask
 from fleetaudit.stages.reverify.fix_check import baseline
-from fleetaudit.tracking.new_bugs import NewBugs
 
 INTERRUPTED = "the run was interrupted; the next goes on from here"
 BRANCHES_KEPT = 20
@@ -133,9 +132,8 @@ def _partial(run: Run, read: list[ev.ShardCoverage]) -> str:
 
 
 def _new_bugs(run: Run) -> tuple[str, ...] | None:
-    if not (run.since and run.request.since):
+    if not (new := run.new_bugs()):
         return None
-    new = NewBugs(run.since.changes, run.request.since, run.tracker)
     live = (each for each in run.book if each.status.is_open or each.status is Status.UNVERIFIED)
     return tuple(finding.id for finding in live if new.includes(finding))
 

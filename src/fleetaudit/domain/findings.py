@@ -105,8 +105,8 @@ class Finding:
         """That of an open bug, with the state that it has in the code at hand."""
         patch = self.patches.get(self.standing.patch)
         if patch and self.standing.patch_is_stale:
-            stale = {"state": PatchState.STALE, "reason": "The code under it has changed."}
-            return patch.model_copy(update=stale)
+            reason = "The code under it has changed, or one of its places is no longer a bug."
+            return patch.model_copy(update={"state": PatchState.STALE, "reason": reason})
         return patch
 
     @property

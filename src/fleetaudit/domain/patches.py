@@ -102,8 +102,11 @@ class Patch(Fact):
             about |= {"rejected": (*rejected, Rejected(diff=diff, by=failed)), "tests": ()}
             reason = f"Its last attempt failed this check: {failed.step}. {failed.detail}"
             return cls(state=PatchState.FAILED, reason=reason, **about)
-        held = {each.step for each in evidence if each.result is Result.HELD}
-        lacking = [step for step in Step if step not in held]
+        lacking = [
+            step
+            for step in Step
+            if {each.result for each in evidence if each.step is step} != {Result.HELD}
+        ]
         why = next((each.detail for each in evidence if each.result is Result.NOT_RUN), "")
         return cls(
             state=PatchState.REASONED if lacking else PatchState.PROVEN,

@@ -54,13 +54,9 @@ def print_defects(screen: Screen, defects: Sequence[Defect]) -> None:
             one_line(f"{lead.where}: {lead.claim.title}", 300) + (others and f" (also {others})"),
         )
         if not (state and (patch := lead.patch)):
-            screen.paragraph(lead.standing.unknown or _why_unfinished(defect), indent=2)
+            screen.paragraph("Run the command again to go on.", indent=2)
             continue
         screen.paragraph(one_line(patch.reason or patch.title, 500), indent=2)
         for attempt in patch.rejected[: -1 if state is PatchState.FAILED else None]:
             stopped = f"A first attempt failed this check: {attempt.by.step}. {attempt.by.detail}"
             screen.paragraph(one_line(stopped, 300), indent=2)
-
-
-def _why_unfinished(defect: Defect) -> str:
-    return f"Run it again to go on, unless your settings leave out {defect.members[0].place.file}."

@@ -14,7 +14,7 @@ from fleetaudit.llm.models import Model
 from fleetaudit.llm.network import shown
 from fleetaudit.reports.screen import Screen
 from fleetaudit.reports.wording import dollars
-from fleetaudit.schedule.defects import money_for, to_patch
+from fleetaudit.schedule.defects import money_for
 from fleetaudit.schedule.forecast import Forecast, Purchase, RoundForecast, bought_with
 
 DAYS_IN_A_MONTH = 30
@@ -117,7 +117,7 @@ def print_forecast(run: Run, forecast: Forecast) -> None:
     if forecast.rounds:
         _print_bill(screen, run, forecast)
     else:
-        patches = len(to_patch(run.agenda, patches, again=False))
+        patches = len(run.to_patch(patches))
         nothing = "Nothing to do: a run would make no model call."
         screen.line("Nothing to read or vote on." if patches else nothing)
     if patches:

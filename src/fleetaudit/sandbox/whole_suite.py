@@ -1,7 +1,7 @@
 """Runs a project's whole suite on edited code, and compares it with a run on the code as it is."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -19,12 +19,12 @@ AS_A_WHOLE = "the run as a whole"
 
 
 class Comparison(NamedTuple):
-    command: str
     passed: int
     failing_before: int
     broken: dict[str, str]
     """By name, what became of each test that is worse off."""
     flaky: list[str]
+    command: str = ""
 
 
 def suites_of(reproducer: Reproducer, files: Iterable[str]) -> dict[Suite, str]:
@@ -48,7 +48,6 @@ def suites_of(reproducer: Reproducer, files: Iterable[str]) -> dict[Suite, str]:
 
 
 def compare(shop: Workshop, suite: Suite, file: str, new_tests: Sequence[str]) -> Comparison:
-    """A test that fares worse is tried again on both trees, and counts if it does so each time."""
     if not suite.runner.suite:
         raise UnavailableError(f"The runner {suite.runner.id} has no `suite` command.")
     proof = RecipeBook(shop, suite).proof(file)
@@ -65,21 +64,27 @@ def compare(shop: Workshop, suite: Suite, file: str, new_tests: Sequence[str]) -
     def baseline(number: int) -> SuiteRun:
         return shop.once((suite, "baseline", number), lambda: _usable(run(shop.unedited), shop))
 
-    before, after = baseline(0), run(shop, added)
-    worse = broken = _worse(before, after)
-    if worse:
-        again = _worse(baseline(1), run(shop, added))
-        broken = {name: worse[name] for name in worse if name in again}
-        if AS_A_WHOLE in (*worse, *again) and again and not broken:  # neither run was sound
-            broken = worse
+    found = settled((baseline(number), run(shop, added)) for number in range(2))
     masked = shop.tree.stand_ins.masked
-    return Comparison(
-        Invocation(suite, proof.recipe.options).typed,
-        _named(after, "passed").total(),
-        _named(before, "failed", "broken").total(),
-        {masked(name): one_line(masked(what), 300) for name, what in broken.items()},
-        [masked(name) for name in worse if name not in broken],
+    return found._replace(
+        command=Invocation(suite, proof.recipe.options).typed,
+        broken={masked(name): one_line(masked(what), 300) for name, what in found.broken.items()},
+        flaky=list(map(masked, found.flaky)),
     )
+
+
+def settled(pairs: Iterator[tuple[SuiteRun, SuiteRun]]) -> Comparison:
+    """Each pair is a run without the patch and one with it. A test counts if it is worse twice."""
+    before, after = next(pairs)
+    worse, again = _worse(before, after), dict[str, str]()
+    if worse:
+        before, after = next(pairs)
+        again = _worse(before, after)
+    broken = {name: what for name, what in worse.items() if name in again}
+    if AS_A_WHOLE in (*worse, *again) and again and not broken:  # neither run was sound
+        broken = worse
+    passed, failing = _named(after, "passed").total(), _named(before, "failed", "broken").total()
+    return Comparison(passed, failing, broken, [it for it in worse | again if it not in broken])
 
 
 def _own_tests(shop: Workshop, suite: Suite) -> list[str]:

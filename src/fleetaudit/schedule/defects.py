@@ -1,14 +1,16 @@
 """Which bugs get a patch in this run."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 
+from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.domain.findings import Finding, by_family
 from fleetaudit.domain.patches import PatchState
 from fleetaudit.domain.terms import Due, Status
-from fleetaudit.domain.text import digest
+from fleetaudit.domain.text import digest, one_line
 from fleetaudit.errors import UsageError
 from fleetaudit.ledger.findings import FindingBook
 from fleetaudit.llm.gateway import Gateway
@@ -56,9 +58,16 @@ def defects_among(findings: Iterable[Finding]) -> list[Defect]:
     return [Defect(tuple(members)) for members in by_family(open_bugs)]
 
 
-def ids_to_fix(book: FindingBook, typed: Sequence[str], top: int | None) -> list[str]:
+def ids_to_fix(
+    book: FindingBook, code: Codebase, typed: Sequence[str], top: int | None
+) -> list[str]:
     """Those that were named, or else the `top` worst; each with its family's other open bugs."""
-    defects = defects_among(book)
+
+    def obstacle(finding: Finding) -> str:
+        hidden = "your settings exclude its file" * code.hides(finding.place.file)
+        return hidden or finding.standing.unknown
+
+    defects = defects_among(each for each in book if not obstacle(each))
     if not typed:
         if not top:
             raise UsageError("Say which bugs to fix: give their ids, or --top N for the worst.")
@@ -71,11 +80,18 @@ def ids_to_fix(book: FindingBook, typed: Sequence[str], top: int | None) -> list
                 f"{finding.id} is {finding.status}, and only an open bug gets a patch."
                 + step * (finding.status not in (Status.FIXED, Status.UNGROUNDED))
             )
+        if why := obstacle(finding):
+            raise UsageError(
+                f"{finding.id} can get no patch, since {why}. "
+                f"Let fleetaudit read {one_line(finding.place.file)}, or fix it by hand."
+            )
     families = {each.family for each in named}
     return [member.id for each in defects for member in each.members if member.family in families]
 
 
-def to_patch(agenda: Agenda, most: int, *, again: bool) -> list[Defect]:
+def to_patch(
+    agenda: Agenda, most: int, is_in_scope: Callable[[Finding], bool], *, again: bool
+) -> list[Defect]:
     """The named ones, or else the `most` worst that lack a patch. `again` retries lost causes."""
     at_rest = (each for each in agenda.book if each.standing.due is Due.NOTHING)
     defects = defects_among(e for e in at_rest if agenda.can_work_on(e) and not e.place.gone)
@@ -83,8 +99,8 @@ def to_patch(agenda: Agenda, most: int, *, again: bool) -> list[Defect]:
         wanted = (None, PatchState.REASONED, *[PatchState.FAILED, PatchState.DECLINED] * again)
         named = (each for each in defects if any(it.id in agenda.named for it in each.members))
         return [each for each in named if each.state in wanted]
-    lacking = (each for each in defects if each.state is None)
-    return [each for each in lacking if any(map(agenda.is_in_scope, each.members))][:most]
+    lacking = (it for it in defects if it.state is None and any(map(is_in_scope, it.members)))
+    return list(islice(lacking, most))
 
 
 def money_for(patches: int, left: float) -> float:

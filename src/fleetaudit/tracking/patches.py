@@ -1,18 +1,29 @@
 """Which of a bug's patches is the one for the code at hand."""
 
+from collections.abc import Callable
+
 from fleetaudit.codeindex.hunks import fits
-from fleetaudit.domain.facts import Place
-from fleetaudit.domain.findings import Finding, Standing
+from fleetaudit.domain.findings import Finding, Sighting, Standing
+from fleetaudit.domain.terms import Status
 from fleetaudit.snapshot.model import Snapshot
 
 
-def with_patch(standing: Standing, finding: Finding, place: Place, snapshot: Snapshot) -> Standing:
-    """The latest that fits; or else the latest, which is stale."""
-    if not (standing.status.is_open and finding.patches):
-        return standing
+def with_patch(
+    finding: Finding, own: Sighting, others: Callable[[str], Sighting | None], snapshot: Snapshot
+) -> Standing:
+    """The latest that fits; or else the latest, which is stale. `others` finds its family by id."""
+
+    def is_as_it_was(id: str, version: str) -> bool:
+        if not (seen := own if id == finding.id else others(id)):
+            return True
+        is_no_bug = seen.standing.status in (Status.DISMISSED, Status.REFUTED)
+        return seen.place.symbol_digest == version and not is_no_bug
+
+    if not (own.standing.status.is_open and finding.patches):
+        return own.standing
     latest_first = list(reversed(finding.patches.values()))
     for patch in latest_first:
-        versions = dict(zip(patch.findings, patch.versions, strict=False))
-        if versions.get(finding.id) == place.symbol_digest and fits(snapshot, patch.diff):
-            return standing.model_copy(update={"patch": patch.id})
-    return standing.model_copy(update={"patch": latest_first[0].id, "patch_is_stale": True})
+        is_current = patch.versions and all(map(is_as_it_was, patch.findings, patch.versions))
+        if is_current and fits(snapshot, patch.diff):
+            return own.standing.model_copy(update={"patch": patch.id})
+    return own.standing.model_copy(update={"patch": latest_first[0].id, "patch_is_stale": True})

@@ -1,6 +1,6 @@
 """Looks at the code at hand for the state machine, and says what the ledger must learn from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from fleetaudit.codeindex.basis import holds, lines_cited
 from fleetaudit.codeindex.codebase import Codebase
@@ -32,26 +32,37 @@ class Tracker:
 
     def survey(self) -> list[ev.Event]:
         """What makes this branch's record agree with the code at hand."""
-        return [event for each in self.book.everywhere.values() for event in self._survey(each)]
+        known = self.book.everywhere
+        seen = {id: it for id, each in known.items() if (it := self._sighting(each))}
+        return [event for each in known.values() for event in self._survey(each, seen)]
 
     def restate(self, finding: Finding) -> list[ev.Event]:
         """After a new fact about a finding that is here."""
         if not (here := finding.here):
             return []
-        now = self._standing(finding, here, here)
+        own, known = Sighting(here.place, self._standing(finding, here, here)), self.book.everywhere
+        now = with_patch(
+            finding, own, lambda id: known[id].here if id in known else None, self.code.snapshot
+        )
         return [] if now == here.standing else [ev.StatusSet.of(finding.id, now, here.standing)]
 
-    def _survey(self, finding: Finding) -> Iterator[ev.Event]:
-        found, last = self._whereabouts.locate(finding), self._whereabouts.last_seen(finding)
-        now = found and self._standing(finding, found, last)
+    def _sighting(self, finding: Finding) -> Sighting | None:
+        if not (found := self._whereabouts.locate(finding)):
+            return None
+        now = self._standing(finding, found, self._whereabouts.last_seen(finding))
+        return None if lifecycle.lapses(found.place, now) else Sighting(found.place, now)
+
+    def _survey(self, finding: Finding, seen: Mapping[str, Sighting]) -> Iterator[ev.Event]:
         recorded = finding.here
-        if not (found and now) or lifecycle.lapses(found.place, now):
+        if not (found := seen.get(finding.id)):
             if recorded:
                 yield ev.Placed(finding=finding.id, place=None)
             return
+        now = with_patch(finding, found, seen.get, self.code.snapshot)
         if not recorded or _timeless(recorded.place) != _timeless(found.place):
             yield ev.Placed(finding=finding.id, place=found.place)
         if not recorded or recorded.standing != now:
+            last = self._whereabouts.last_seen(finding)
             before = last.standing if last else Standing()
             yield ev.StatusSet.of(finding.id, now, now if self.lineage.is_guess else before)
 
@@ -76,8 +87,7 @@ class Tracker:
                 moved_to = self.lineage.renames(place.commit).get(place.file, place.file)
                 unknown = MOVED_OUT_OF_SIGHT * bool(self.code.why_unseen(moved_to))
             seen = Observation(place, holding, self.code.audits(place.file), unknown)
-        standing = lifecycle.standing(finding, seen, prior, self.rules)
-        return with_patch(standing, finding, place, self.code.snapshot)
+        return lifecycle.standing(finding, seen, prior, self.rules)
 
     def _holds_unseen(self, judgement: Vote | FixCheck, prior: Standing) -> bool:
         """A sparse checkout revives no judgement, and git vouches for the files that it lacks."""

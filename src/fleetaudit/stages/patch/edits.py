@@ -96,6 +96,8 @@ def objections(old: Snapshot, new: Snapshot, paths: Iterable[str]) -> Iterator[s
     for path in paths:
         if what := why_frozen(old, path):
             yield f"It changes {path}, which is {what}."
+        if not new.lines(path):
+            yield f"It empties {path}."
         if path.endswith(".rs") and _rust_tests(old, path) != _rust_tests(new, path):
             yield f"It changes the tests in {path}."
         for start, end, added in differences(old.lines(path), new.lines(path)):

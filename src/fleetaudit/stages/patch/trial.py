@@ -38,6 +38,10 @@ async def failing_tests(
     """By finding, the reproductions that show the bug in the code as it is."""
     reruns = {e.id: await FixChecker(code, e, None, lambda: reproducer).rerun() for e in members}
     failing = {id: it for id, it in reruns.items() if it and it.state is ReproState.reproduced}
+    for id, rerun in reruns.items():
+        if rerun and rerun.state is ReproState.not_run:
+            detail = f"The test of {id} could not be run. {rerun.reason}"
+            return failing, _evidence(Step.TEST_FAILS, Result.NOT_RUN, detail)
     if tests := [each for each in failing.values() if can_join_the_suite(each)]:
         detail = f"Without the patch, `{tests[0].command}` fails. {tests[0].reason}"
         if untested := [id for id in reruns if id not in failing]:
@@ -108,12 +112,14 @@ class Trial:
         held_back: Reproduction | None,
     ) -> tuple[Evidence, Reproduction | None]:
         """With the hunter's own test, if that failed. `held_back` is the one that failed before."""
-        place = self._members[member].place
+        place, doubt = self._members[member].place, ""
         if held_back:
             again = await in_sandbox(self._reproducer.rerun, held_back, place.file, place.line)
             if _fails(again):
                 detail = f"The test that stopped the first attempt still fails. {again.reason}"
                 return _evidence(Step.HUNT, Result.FAILED, detail), again
+            if again.state is not ReproState.passes:
+                doubt = f"The test that stopped the first attempt gave no result. {again.reason} "
         others = [each for id, each in self._members.items() if id != member]
         found = await self._checker(member).hunt(fleet, others, reruns.get(member))
         own, detail = found.reproduction, f"{found.model}: {found.answer.reason}"
@@ -121,9 +127,8 @@ class Trial:
             detail += f" Its own test fails. {shown.reason}"
         elif found.answer.verdict is not Verdict.STANDS:
             passed = own and own.state is ReproState.passes
-            return _evidence(
-                Step.HUNT, Result.HELD, detail + " Its own test passes." * bool(passed)
-            ), None
+            detail = doubt + detail + " Its own test passes." * bool(passed)
+            return _evidence(Step.HUNT, Result.NOT_RUN if doubt else Result.HELD, detail), None
         lines = tuple(each.where for each in found.citations)
         return _evidence(Step.HUNT, Result.FAILED, detail).model_copy(
             update={"lines": lines}

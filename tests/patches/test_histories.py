@@ -1,0 +1,95 @@
+"""Which bugs get a patch, and what a patch is called, after things have gone otherwise."""
+
+import pytest
+
+from fleetaudit.app.fixing import exit_status
+from fleetaudit.errors import UsageError
+from tests.audit.fleet import Bug
+from tests.patches.shop import BOXES, BUGGY, RIGHT, edit, patch
+from tests.patches.test_branch import TRUNCATES, command
+
+pytestmark = pytest.mark.slow
+
+
+def two_copies(shop):
+    shop.repository.write({"crates.py": BOXES})
+    shop.fleet.merger = lambda asked: {"duplicates": [], "families": [{"members": [1, 2]}]}
+    shop.attempts = [patch(edit(RIGHT), edit(RIGHT, file="crates.py"))]
+
+
+def in_file(findings, name):
+    return next(each for each in findings if each.place.file == name)
+
+
+def test_a_change_gets_patches_only_for_the_bugs_that_it_brought_in(shop):
+    repository = shop.repository
+    repository.commit()
+    [old] = shop.audit().findings
+    repository.write({"packing.py": f"{BOXES}\n\ndef crates(items, per_box):\n    {TRUNCATES}\n"})
+    shop.fleet.bugs.append(Bug(TRUNCATES, "A crate is lost"))
+    shop.attempts = [patch(declined="It is the owners' choice.")]
+    summary = shop.audit(fix=5, since="HEAD")
+    assert {each.id == old.id: bool(each.patch) for each in summary.open_bugs} == {
+        True: False,
+        False: True,
+    }
+
+
+def test_with_no_open_bug_nothing_else_is_paid_for(shop):
+    shop.audit()
+    shop.repository.write({"packing.py": BOXES.replace(BUGGY, RIGHT)})
+    shop.repository.audit("reverify")
+    shop.repository.write({"packing.py": BOXES.replace(BUGGY, TRUNCATES)})
+    shop.fix()
+    assert (shop.repository.asked(), exit_status(shop.summary)) == ([], 0)
+
+
+def test_a_place_that_cannot_be_read_holds_up_no_other(shop):
+    two_copies(shop)
+    hidden = in_file(shop.audit().findings, "crates.py")
+    shop.attempts = [patch(edit(RIGHT))]
+    with pytest.raises(UsageError, match=f"{hidden.id} can get no patch.*crates.py"):
+        shop.repository.audit("fix", findings=(hidden.id,), exclude=["crates.py"])
+    shop.fix(exclude=["crates.py"])
+    assert in_file(shop.summary.findings, "packing.py").patch.state == "proven"
+    assert exit_status(shop.summary) == 0
+
+
+def test_a_patch_does_not_outlive_a_place_that_was_dismissed(shop):
+    two_copies(shop)
+    meant = in_file(shop.audit(fix=1).findings, "crates.py")
+    assert meant.patch.state == "proven"
+    assert command(shop, "decide", meant.id, "confirm").exit_code == 0
+    assert [each.patch for each in shop.repository.listed()] == [meant.patch] * 2
+    assert command(shop, "decide", meant.id, "dismiss", "--why", "intended").exit_code == 0
+    assert in_file(shop.repository.listed(), "packing.py").patch.state == "stale"
+    shop.attempts = [patch(edit(RIGHT))]
+    made = shop.fix().patch
+    assert made.state == "proven" and "crates.py" not in made.diff
+
+
+def test_a_hunters_test_that_no_longer_tells_proves_nothing(shop):
+    special = f"if items == 7:\n        return 2\n    {BUGGY}"
+    quits = f"if items == 13:\n        __import__('os')._exit(0)\n    {RIGHT}"
+    shop.attempts = [patch(edit(special)), patch(edit(quits))]
+    shop.audit()
+
+    def second_hunter_tries_nothing(asked):
+        if asked.schema == "WriterAnswer" and "# An earlier attempt" in asked.task:
+            shop.hunted_with = ""
+
+    shop.first = second_hunter_tries_nothing
+    made = shop.fix().patch
+    assert made.state == "reasoned" and made.reason.startswith("Not run: half-fix hunt.")
+
+
+def test_a_writer_who_never_gives_a_usable_answer_is_not_paid_every_night(shop):
+    shop.attempts = [patch(edit(RIGHT, old="no such line"))]
+    patches = [shop.audit(fix=1).findings[0].patch for _ in range(4)]
+    assert [each and each.state for each in patches] == [None, None, "declined", "declined"]
+    assert shop.repository.asked() == []
+
+
+def test_a_patch_that_empties_its_file_fails(shop):
+    shop.attempts = [patch(edit("", old=BOXES))]
+    assert "It empties packing.py" in shop.audit(fix=1).findings[0].patch.reason
