@@ -2,6 +2,7 @@
 
 import pytest
 
+from fleetaudit.app.change import without_backlog
 from fleetaudit.domain.terms import Severity
 from tests.audit.fleet import REFUTED, STANDS, Bug
 
@@ -49,6 +50,15 @@ def test_a_bug_that_the_change_made_is_new(gate, fleet, changed, lens):
     fleet.bugs = [Bug(WRONG.evidence, WRONG.title, lens=lens)]
     summary, status = gate({"pay.py": changed})
     assert (status, summary.brought_in) == (1, summary.open_bugs)
+
+
+def test_a_dispute_shows_in_public_only_if_the_change_brought_it_in(gate, repository, fleet):
+    split = {"impact": REFUTED}
+    fleet.bugs = [Bug("charge(", "Old", votes=split), Bug("return -1", "Its own", votes=split)]
+    repository.audit(max_rounds=1)
+    summary, _ = gate({"ship.py": "def days():\n    return -1\n"})
+    assert len(summary.disputed) == 2
+    assert [each.claim.title for each in without_backlog(summary).disputed] == ["Its own"]
 
 
 SPLIT = (

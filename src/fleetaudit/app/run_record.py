@@ -134,7 +134,8 @@ def _partial(run: Run, read: list[ev.ShardCoverage]) -> str:
 def _new_bugs(run: Run) -> tuple[str, ...] | None:
     if not (new := run.new_bugs()):
         return None
-    live = (each for each in run.book if each.status.is_open or each.status is Status.UNVERIFIED)
+    in_doubt = (Status.DISPUTED, Status.UNVERIFIED)
+    live = (each for each in run.book if each.status.is_open or each.status in in_doubt)
     return tuple(finding.id for finding in live if new.includes(finding))
 
 

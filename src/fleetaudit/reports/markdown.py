@@ -76,13 +76,7 @@ def _of_the_change(summary: Summary) -> Iterator[str | None]:
         yield f"{wording.brought_in(summary) or ''} The others are not listed here.".lstrip()
     yield _section("Brought in by this change", _worst_in_full(summary, bugs), ROOM_FOR_BUGS)
     yield _section("Fixed", [_item(each) for each in summary.changes.fixed])
-    yield from _undecided(
-        [
-            each
-            for each in summary.findings
-            if each.id in summary.new_ids or each.on_branch.keys() == {summary.branch}
-        ]
-    )
+    yield from _undecided([each for each in summary.findings if each.id in summary.new_ids])
 
 
 def _undecided(findings: list[Finding]) -> Iterator[str | None]:

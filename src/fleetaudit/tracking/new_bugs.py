@@ -13,6 +13,7 @@ from fleetaudit.domain import lifecycle
 from fleetaudit.domain.facts import Place
 from fleetaudit.domain.findings import Finding, Standing
 from fleetaudit.domain.lifecycle import Observation
+from fleetaudit.domain.terms import Status
 from fleetaudit.snapshot.model import Snapshot
 from fleetaudit.tracking.following import follow, in_same_version
 from fleetaudit.tracking.tracker import Tracker, holding_in
@@ -44,6 +45,8 @@ class NewBugs:
             return here.file in self._since.paths
         seen = Observation(then, holding_in(base, finding, then))
         in_base = lifecycle.standing(finding, seen, Standing(), self._tracker.rules)
+        if finding.status is in_base.status is Status.DISPUTED:
+            return False
         if not (in_base.ask or in_base.status.is_open) and (seen.holding or in_base.decision):
             return True  # there it is fixed, refuted, harmless or dismissed
         if (then.intact or not place.intact) and self._was_open_before(finding):
