@@ -179,7 +179,8 @@ def test_any_history(repository, fleet, tmp_path_factory, monkeypatch):
     fleet.bugs = [Bug(f"weigh_{name}(", name, lens=".*") for name in NAMES]
     fleet.hunter, find = hunt, fleet.find
     fleet.find = lambda asked: {
-        "findings": [f for f in find(asked)["findings"] if is_broken(f["title"], f["evidence"])]
+        "passes": find(asked)["passes"],
+        "findings": [f for f in find(asked)["findings"] if is_broken(f["title"], f["evidence"])],
     }
     run_state_machine_as_test(
         lambda: History(tmp_path_factory.mktemp("history"), repository.provider, monkeypatch),

@@ -1,12 +1,14 @@
 """When the merger is asked, and what becomes of a duplicate."""
 
 import json
+import re
 
 import pytest
 
 from tests.audit.fleet import REFUTED, STANDS, Bug, question_of, statuses
 from tests.audit.test_rounds import CART, shards
 from tests.audit.test_weighing import RARE
+from tests.provider import Refuse
 
 ENDS = {
     "part0/code.py": "def save_total(cart):\n    cart.total = None\n",
@@ -14,6 +16,7 @@ ENDS = {
 }
 CAUSE = Bug("total = None", "The total is cleared")
 SYMPTOM = Bug("round(cart", "The page crashes after save_total")
+CITED = {"file": "part1/code.py", "line": 2, "quote": "return round(cart.total)"}
 
 
 def all_are_one(**flags):
@@ -67,6 +70,48 @@ def test_a_refuted_symptom_does_not_swallow_its_cause(fleet, two_shards):
         (SYMPTOM.title, "refuted"),
         (CAUSE.title, "confirmed"),
     ]
+
+
+def test_a_cause_can_be_reported_again_once_its_symptom_is_refuted(fleet, two_shards):
+    votes = {"correctness": REFUTED | {"citations": [CITED]}, "reproducibility": REFUTED}
+    fleet.bugs, fleet.merger = [CAUSE, SYMPTOM], all_are_one(other_end=True)
+    fleet.vote = lambda asked: votes.get(question_of(asked), STANDS)
+    [refuted] = two_shards().findings
+    fleet.bugs = [Bug(each.evidence, each.title, lens="crash") for each in fleet.bugs]
+    fleet.vote = lambda asked: STANDS
+
+    [bug] = two_shards(max_rounds=2).open_bugs
+
+    assert [bug.where] == [each.where for each in refuted.other_reports]
+
+
+def test_a_refuted_report_does_not_swallow_its_other_end_through_a_duplicate(repository, fleet):
+    repository.write(ENDS)
+    votes = {"correctness": REFUTED | {"citations": [CITED]}, "reproducibility": REFUTED}
+    fleet.bugs = [
+        Bug(SYMPTOM.evidence, SYMPTOM.title, votes=votes),
+        Bug(SYMPTOM.evidence, "It crashes again after save_total", lens="crash"),
+        Bug(CAUSE.evidence, CAUSE.title, lens="crash"),
+    ]
+
+    def merge(asked):
+        pairs = [{"id": "N2", "same_as": re.search(r"F-\w+", asked.shared)[0]}]
+        pairs.append({"id": "N1", "same_as": "N2", "other_end": True})
+        return {"duplicates": pairs, "families": []}
+
+    fleet.merger = merge
+
+    assert [each.claim.title for each in repository.audit(max_rounds=2).open_bugs] == [CAUSE.title]
+
+
+def test_a_report_from_an_excluded_file_is_not_shown_to_a_verifier(repository, fleet, two_shards):
+    fleet.bugs, fleet.merger = [CAUSE, SYMPTOM], all_are_one(other_end=True)
+    fleet.before = lambda asked: Refuse() if asked.schema == "VerifierAnswer" else None
+    [other] = two_shards().findings[0].other_reports
+    fleet.before = lambda asked: None
+
+    assert two_shards(exclude=[other.claim.file]).open_bugs
+    assert not any(other.claim.title in each.task for each in repository.asked())
 
 
 def test_a_worse_duplicate_has_a_remote_bug_weighed_again(repository, fleet):

@@ -63,6 +63,23 @@ def test_a_lens_that_the_finder_passes_over_is_asked_again(repository, fleet):
     assert sittings(repository)[1:] == [EVERYWHERE, ["crash"]]
 
 
+@pytest.mark.parametrize(("passes", "again"), [([], EVERYWHERE), (EVERYWHERE[1:], ["crash"])])
+def test_a_lens_is_not_read_for_want_of_passes_or_by_a_finding_that_names_none(
+    repository, fleet, passes, again
+):
+    repository.write({"cart.py": CART})
+    fleet.bugs = [Bug("name.strip()", "A name is lost", lens="data-loss")] * bool(passes)
+
+    def vague(asked):
+        found = [each | {"lens": ""} for each in fleet.find(asked)["findings"]]
+        return {"passes": [{"lens": each, "examined": "."} for each in passes], "findings": found}
+
+    fleet.before = lambda asked: vague(asked) if len(lenses_of(asked)) > 1 else None
+
+    assert len(repository.audit(max_rounds=2).open_bugs) == len(fleet.bugs)
+    assert sorted(sittings(repository)[2:]) == [[each] for each in again]
+
+
 def test_a_refused_lens_does_not_hold_up_those_that_share_its_sitting(repository, fleet):
     repository.write({"cart.py": CART})
     fleet.before = lambda asked: Refuse() if "lifecycle" in lenses_of(asked) else None
@@ -81,7 +98,9 @@ def test_every_family_is_hunted_and_a_copy_joins_only_its_own(repository, fleet,
     fleet.bugs = [Bug(f"x.lost_{n}_", f"Loses {n}", pattern=f"lost_{n}_") for n in range(14)]
     fleet.bugs.append(Bug("y.lost_13_", "The copy", lens="siblings"))
     find, vague = fleet.find, {} if names_the_bug else {"copy_of": ""}
-    fleet.find = lambda asked: {"findings": [each | vague for each in find(asked)["findings"]]}
+    fleet.find = lambda asked: (
+        (answer := find(asked)) | {"findings": [each | vague for each in answer["findings"]]}
+    )
 
     summary = repository.audit(max_rounds=2)
 

@@ -8,7 +8,7 @@ import pytest
 from fleetaudit.sandbox.confine import sandbox_problem
 from tests.audit.fleet import REFUTED, STANDS, Bug, claim_of, question_of, statuses
 from tests.audit.test_fixes import program
-from tests.audit.test_rounds import CART
+from tests.audit.test_rounds import CART, shards
 from tests.audit.test_votes import MADE_UP, verify
 
 needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason="needs the sandbox")
@@ -43,6 +43,7 @@ def test_a_remote_bug_is_noted_without_a_reproduction_unless_it_is_high_or_a_bre
         "misuse": ("MED", REFUTED | {"caveat": "no-bug"}),
         "high": ("HIGH", REFUTED | {"caveat": "rare"}),
         "breach": ("MED", RARE | {"breach": True, "odds": 40}),
+        "slight breach": ("MED", STANDS | {"breach": True, "caveat": "slight"}),
         "not in percent": ("MED", STANDS | {"odds": 1}),
     }
     found = {
@@ -150,6 +151,17 @@ def test_a_low_finding_gets_one_second_look_for_no_call(repository, fleet):
     }
     votes = repository.asked("VerifierAnswer")
     assert (len(votes), sum("Untidy" in each.task for each in votes)) == (6, 1)
+
+
+def test_a_low_finding_alone_in_its_shard_gets_its_look_in_another_shards_vote(repository, fleet):
+    repository.write(shards(2))
+    repository.edit("part0/code.py", "PART =", "HANGS =")
+    fleet.bugs = [Bug("HANGS", "Hangs", severity="LOW"), Bug("PART =", "Wrong", lens="crash")]
+    fleet.vote = lambda asked: STANDS | {"raised": re.findall(r'"id": "(F-\w+)"', asked.task)}
+
+    summary = repository.audit(shard_tokens=500, max_rounds=2)
+
+    assert statuses(summary) == [("Hangs", "confirmed"), ("Wrong", "confirmed")]
 
 
 @needs_sandbox

@@ -19,6 +19,8 @@ def tools(repository, tmp_path):  # noqa: F811
     store = "node_modules/.pnpm/pad@1/node_modules/pad"
     repository.write({f"{store}/lib/index.js": PACKAGE, f"{store}/.env": "OUTSIDE=1\n"})
     repository.write({"node_modules/ours/index.js": "OUTSIDE\n"})
+    for copy in ("packages/kit", "node_modules/@team/kit"):
+        repository.write({f"{copy}/lib/prices.js": "OUTSIDE\n", f"{copy}/index.js": "open\n"})
     (outside := tmp_path / "outside").mkdir()
     (outside / "index.js").write_text("OUTSIDE\n")
     links = {"node_modules/pad": repository.root / store, "node_modules/out": outside}
@@ -26,7 +28,8 @@ def tools(repository, tmp_path):  # noqa: F811
     links["node_modules/alias"] = repository.root / store
     for name, target in links.items():
         (repository.root / name).symlink_to(target)
-    with open_run(repository.request("plan", exclude=["ours", "node_modules/alias"])) as run:
+    exclude = ["ours", "node_modules/alias", "packages/kit/lib"]
+    with open_run(repository.request("plan", exclude=exclude)) as run:
         box = Toolbox(run.code.view())
         yield lambda tool, **arguments: asyncio.run(box.call(tool, json.dumps(arguments)))
         assert not box.traces and "@deps/" in run.code.dependencies.note
@@ -48,3 +51,8 @@ def test_no_link_or_path_leads_out_and_exclusions_hold(tools):
         assert tools("read", path=f"@deps/{path}").startswith("No such")
     for package in ("pad", "out", "ours"):
         assert "|OUTSIDE" not in tools("grep", pattern="OUTSIDE", glob=f"@deps/{package}")
+
+
+def test_the_installed_copy_of_an_excluded_file_is_excluded_too(tools):
+    assert "1|open" in tools("read", path="@deps/@team/kit/index.js")
+    assert tools("read", path="@deps/@team/kit/lib/prices.js").startswith("No such")

@@ -80,3 +80,13 @@ def test_what_serves_the_code_is_audited_and_what_is_borrowed_is_not():
     snapshot = Snapshot.of(audited | others | dict.fromkeys(skipped, "go()\n"))
     assert {file.path for file in snapshot.audited} == audited.keys()
     assert skipped.items() <= {skip.path: skip.reason for skip in snapshot.skips}.items()
+
+
+def test_a_teams_own_code_is_not_taken_for_a_library_or_a_test():
+    own = ["server/libs/billing/a.js", "libs/core/A.java", "libs/util/a.c", "stats/regress/fit.py"]
+    own.append("vendors/static/vendors/payouts.js")
+    others = {f"server/libs/{name}/LICENSE": "Theirs" for name in "abcd"}
+    others |= {"libs/core/LICENSE": "Apache", "libs/core/pom.xml": "<project/>"}
+    others |= {"LICENSE": "(c) 2020 Us", "libs/util/LICENSE": "(c) 2021-2024 Us\n"}
+    snapshot = Snapshot.of(others | dict.fromkeys(own, "go()\n"))
+    assert {file.path for file in snapshot.audited} == {*own}

@@ -52,8 +52,8 @@ class Codebase:
     ) -> None:
         """`room` is the size of a full shard, by which other parts of a prompt are measured."""
         self.room, self.tokens = room, sum(shard.tokens for shard in shards)
-        self.dependencies = dependencies or Dependencies()
         hidden = set(filter(private, snapshot.files))
+        self.dependencies = (dependencies or Dependencies()).without(hidden)
         self.snapshot = snapshot.without(hidden) if hidden else snapshot
         self.shards, self.notes, self.commit, self.hides = shards, notes, commit, private
         self.whole: Codebase = Codebase(snapshot, shards, commit=commit) if hidden else self

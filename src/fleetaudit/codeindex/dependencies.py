@@ -3,7 +3,7 @@ only what really lies in the packages' own folders."""
 
 import os
 import posixpath
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import islice
@@ -30,9 +30,19 @@ class Dependencies:
         self,
         find: Callable[[], Mapping[str, Path]] = dict,
         hides: Callable[[Path], bool] = lambda path: False,
+        excluded: Iterable[str] = (),
     ) -> None:
         """`find` gives each package's folder or file, by the name that code imports."""
-        self._find, self._hides = find, hides
+        self._find, self._hides, self._excluded = find, hides, excluded
+
+    def without(self, excluded: Iterable[str]) -> "Dependencies":
+        return Dependencies(self._find, self._hides, excluded)
+
+    @cached_property
+    def _copies(self) -> set[str]:
+        """The paths that excluded files would have in an installed copy of their own package."""
+        parts = (path.split("/") for path in self._excluded)
+        return {"/".join(each[start:]) for each in parts for start in range(len(each))}
 
     @cached_property
     def note(self) -> str:
@@ -100,5 +110,7 @@ class Dependencies:
             is_text = language_of(path) or file.name.endswith((".md", "package.json"))
             is_fit = is_text and file.name[0] != "." and ".min." not in file.name
             is_plain = is_fit and file.is_file() and not file.is_symlink()
-            if is_plain and not is_secret_file(path) and not self._hides(file):
-                yield PREFIX + posixpath.normpath(path), file
+            path = posixpath.normpath(path)
+            is_copy = (path.partition("/")[2] if path[0] == "@" else path) in self._copies
+            if is_plain and not (is_copy or is_secret_file(path) or self._hides(file)):
+                yield PREFIX + path, file

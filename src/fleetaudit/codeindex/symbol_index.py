@@ -90,6 +90,8 @@ class SymbolIndex:
         self._named_in = cache(self._by_name)
         self._files_by_word = cache(self._index_words)
         self._symbols = cache(self._all_symbols)
+        self._scopes = cache(lambda path: _by_line(snapshot.definitions(path)))
+        self._holders = cache(lambda path: _by_line(self._symbols(path)))
         self._imports = cache(self._imports_of)
         self._words = cache(lambda path: frozenset(words_of(snapshot.text(path))))
         self._shared = cache(self._shared_definitions)
@@ -114,8 +116,7 @@ class SymbolIndex:
 
     def holders(self, path: str, line: int) -> list[Definition]:
         """The definitions that hold a line, the outermost first."""
-        found = (Definition(path, each) for each in self._symbols(path))
-        return [each for each in found if each.holds(path, line)]
+        return [Definition(path, each) for each in self._holders(path).get(line, ())]
 
     def members(self, outer: Definition) -> list[Symbol]:
         inside = self.snapshot.definitions(outer.path)
@@ -134,8 +135,7 @@ class SymbolIndex:
 
     def meanings(self, use: Use) -> tuple[Definition, ...]:
         """What a use names. Nothing, if that is not the project's or cannot be told."""
-        outer = (each for each in self.snapshot.definitions(use.path) if each.start <= use.line)
-        scope = tuple(each for each in outer if use.line <= each.end)
+        scope = self._scopes(use.path).get(use.line, ())
         return self._meanings(use.path, scope, use.name, use.receiver)
 
     def leans_on(self, piece: Piece) -> Iterator[tuple[Use, Definition]]:
@@ -304,8 +304,9 @@ class SymbolIndex:
         """For each word of an import, all the words of that import; and the imports' lines."""
         beside, lines = defaultdict[str, set[str]](set), set[int]()
         text = "\n".join(self.snapshot.blanked_lines(path))
+        first, counted = 1, 0
         for found in _IMPORT.finditer(text):
-            first = text.count("\n", 0, found.start()) + 1
+            first, counted = first + text.count("\n", counted, found.start()), found.start()
             lines.update(range(first, first + found[0].count("\n") + 1))
             words = set(words_of(found[0].replace("-", "_")))
             for word in words:
@@ -320,6 +321,15 @@ class SymbolIndex:
                 for word in set(words_of(self.snapshot.text(path))):
                     index[word].append(path)
         return index
+
+
+def _by_line(symbols: Iterable[Symbol]) -> dict[int, tuple[Symbol, ...]]:
+    """For each line, those that hold it, in their order."""
+    holding: dict[int, tuple[Symbol, ...]] = {}
+    for symbol in symbols:
+        for line in range(symbol.start, symbol.end + 1):
+            holding[line] = (*holding.get(line, ()), symbol)
+    return holding
 
 
 def _module(path: str) -> str:

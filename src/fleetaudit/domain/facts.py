@@ -157,11 +157,8 @@ class Vote(Fact):
     @property
     def remote(self) -> bool:
         """The true bug is not worth a fix. An attacker does not wait for a coincidence."""
-        if self.breach:
-            return self.caveat is Caveat.SLIGHT
-        if self.caveat.grants_the_bug:
-            return True
-        return not self.objects and self.odds is not None and self.odds < FAIR_ODDS
+        is_unwanted = not self.objects and self.odds is not None and self.odds < FAIR_ODDS
+        return not self.breach and (self.caveat.grants_the_bug or is_unwanted)
 
     @property
     def doubts_the_facts(self) -> bool:

@@ -68,6 +68,14 @@ def lapses(place: Place, now: Standing) -> bool:
     return place.gone or now.settled in (Status.NOTED, Status.REFUTED)
 
 
+def covers_both_ends(finding: Finding) -> bool:
+    """What is no bug at one place, or was fixed there, says nothing of another place."""
+    why = finding.decision and finding.decision.why
+    if finding.status is Status.DISMISSED and why:
+        return not why.is_about_the_code
+    return finding.status is not Status.REFUTED and finding.standing.settled is not Status.FIXED
+
+
 def overruled_by(finding: Finding, why: Dismissal | None) -> tuple[str, ...]:
     """What a new decision replaces. One about another version of the code stays true of that."""
 

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from pathspec import GitIgnoreSpec
@@ -38,7 +37,7 @@ _TEST = re.compile(
     r"|(_test|\.test|\.spec|\.test-d)\.\w+$|_spec\.rb$|(^|/)spec/.*\.rb$"
 )
 _END_TO_END = re.compile(
-    r"(^|/)(tests?[-_]e2e|(e2e|integration|acceptance|functional)[-_]tests?|regress"
+    r"^regress/|(^|/)(tests?[-_]e2e|(e2e|integration|acceptance|functional)[-_]tests?"
     r"|cypress/(e2e|integration|component|tests|support|plugins|fixtures))/"
     r"|\.(cy|e2e|e2e-spec)\.[cm]?[jt]sx?$"
 )
@@ -58,15 +57,13 @@ _VENDORED = re.compile(
 # These names may as well be a team's own code, so they need a sign of foreign origin.
 _MAYBE_VENDORED = re.compile(r"(.*/)?(vendors?|external|extern|deps)/")
 _FOREIGN_SIGN = re.compile(r"licen[cs]e(\.md|\.txt|-\w+)?|copying|modules\.txt|autoload\.php", re.I)
-_SERVED_LIBRARY = re.compile(r"(^|/)((static|public|assets)/((js|scripts)/)?vendors?|wwwroot/lib)/")
-_IN_LIBS = re.compile(r"((?:.*?/)?libs?/)([^/]+)/(.+)")
-_OWN_PACKAGE = (
-    "package.json",
-    "project.json",
-    "pyproject.toml",
-    "setup.py",
-    "Cargo.toml",
-    "go.mod",
+_SERVED_LIBRARY = re.compile(  # a Django app named vendors keeps its own in vendors/static/vendors/
+    r"(^|(?<!vendor)(?<!vendors)/)((static|public|assets)/((js|scripts)/)?vendors?|wwwroot/lib)/"
+)
+_IN_LIBS = re.compile(r"(.*/)?libs?/[^/]+")
+_MANIFEST = re.compile(
+    r"(package|project|composer)\.json|(pyproject|Cargo)\.toml|setup\.py|go\.mod|pom\.xml|mix\.exs"
+    r"|build\.gradle(\.kts)?|pubspec\.yaml|Package\.swift|.+\.(csproj|gemspec)"
 )
 _SUBMODULE = re.compile(r'^[ \t]*path ?= ?"?([^"\n]+)', re.M)
 _IN_SRC = re.compile(r"(|.*?/)(?:src|source)/")
@@ -210,21 +207,17 @@ def is_code(path: str, text: str) -> bool:
 
 def _copied_libraries(texts: Mapping[str, str]) -> tuple[str, ...]:
     """Folders in lib/ or libs/ with a licence that is not the project's, and no manifest by which
-    it would publish them. Where nearly all are such, the rest are too."""
-    licences = {path for path in texts if _FOREIGN_SIGN.fullmatch(posixpath.basename(path))}
-    own = {texts[path] for path in licences if "/" not in path}
-    inside: defaultdict[str, set[str]] = defaultdict(set)
-    copied: defaultdict[str, set[str]] = defaultdict(set)
-    for found in filter(None, map(_IN_LIBS.fullmatch, texts)):
-        inside[found[1]].add(folder := f"{found[1]}{found[2]}/")
-        is_foreign = found[0] in licences and "/" not in found[3] and texts[found[0]] not in own
-        if is_foreign and not any(folder + name in texts for name in _OWN_PACKAGE):
-            copied[found[1]].add(folder)
-    return tuple(
-        folder
-        for libs, folders in copied.items()
-        for folder in (inside[libs] if len(folders) >= 0.8 * len(inside[libs]) else folders)
-    )
+    it would publish them."""
+    licences, packages = {}, set()
+    for path, text in texts.items():
+        folder, _, name = path.rpartition("/")
+        if _FOREIGN_SIGN.fullmatch(name):
+            licences[folder, name] = re.sub(r"[\W\d]", "", text)  # the years may differ
+        elif _MANIFEST.fullmatch(name):
+            packages.add(folder)
+    own = {words for (folder, _), words in licences.items() if not folder}
+    foreign = {folder for (folder, _), words in licences.items() if words not in own}
+    return tuple(f"{folder}/" for folder in foreign - packages if _IN_LIBS.fullmatch(folder))
 
 
 def _build_output(texts: Mapping[str, str]) -> set[str]:

@@ -10,6 +10,7 @@ from itertools import chain, product
 from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.domain.facts import Claim, OtherReport, Place
 from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.lifecycle import covers_both_ends
 from fleetaudit.domain.terms import Status
 from fleetaudit.domain.text import digest, squeezed
 from fleetaudit.ledger import events as ev
@@ -23,7 +24,6 @@ from fleetaudit.stages.ground.grounding import Grounded
 from fleetaudit.stages.vote import second_look
 
 NEW_PER_CALL = 40
-CLOSED = (Status.REFUTED, Status.FIXED)
 IMPORTED = "imported"
 """Stands for the lens of findings from elsewhere, which are voted on whatever their severity."""
 
@@ -86,13 +86,13 @@ class Admission:
                 if not any(kinship.are_near(one, reports[n]) for n in reports if n != name):
                     self._admit(new[name])
             raise
-        closed = [name for name, each in findings.items() if each.status in CLOSED]
-        same, kin = merger.groups(answer, reports, closed)
+        same, kin = merger.groups(answer, reports)
         worse = {pair.id for pair in answer.duplicates if pair.worse}
         later = {pair.id for pair in answer.duplicates if pair.other_end or pair.worse}
         became = {}
         for name in sorted(new, key=later.__contains__):  # the entry is made at the cause
-            twin = next((findings[other] for other in same[name] if other in findings), None)
+            twins = (findings[other] for other in same[name] if other in findings)
+            twin = next(filter(partial(self._covers, fresh[name]), twins), None)
             family = next(
                 (findings[other].family for other in kin[name] if other in findings), None
             )
@@ -103,6 +103,9 @@ class Admission:
         for each in grounded:
             if distinct.get(_spot(each)) is not each:
                 self._admit(each, became.get(_spot(each)))
+
+    def _covers(self, new: Report, twin: Finding) -> bool:
+        return covers_both_ends(twin) or kinship.are_near(new, self._report(twin.claim, twin.place))
 
     def _beside(self, fresh: Iterable[Report]) -> dict[str, Report]:
         """The findings in the files of their shards."""
@@ -200,7 +203,7 @@ class Admission:
             return None
         there = self._book.in_file(each.place.file)
         alike = (f for f in there if (f.place.line, _gist(f.claim)) == _spot(each)[1:])
-        ends = (f for f in self._book if f.other_reports and f.status not in CLOSED)
+        ends = (f for f in self._book if f.other_reports and covers_both_ends(f))
         return next(chain(alike, (f for f in ends if _has_other_report(f, each))), None)
 
     def _copy_of(self, each: Grounded) -> str | None:

@@ -1,7 +1,7 @@
 """The merger: a model sorts new claims into duplicates and families."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from pydantic import BaseModel
@@ -76,12 +76,9 @@ async def ask(
 
 
 def groups(
-    answer: MergerAnswer, reports: Reports, closed: Collection[str]
+    answer: MergerAnswer, reports: Reports
 ) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
-    """For each report, those that are the same defect, and those that are of its family.
-
-    What was refuted or fixed at one place is `closed`, and says nothing of another place.
-    """
+    """For each report, those that are the same defect, and those that are of its family."""
     same = {name: [name] for name in reports}
     kin = {name: [name] for name in reports}
 
@@ -95,8 +92,7 @@ def groups(
             join(kin, names)
             a, b = (reports[name] for name in names)
             # A copy needs its own edit, so it is never merged away.
-            two_ends = pair.other_end and a.line != b.line and set(names).isdisjoint(closed)
-            if two_ends or are_near(a, b):
+            if (pair.other_end and a.line != b.line) or are_near(a, b):
                 join(same, names)
     for family in answer.families:
         join(kin, family.ids)

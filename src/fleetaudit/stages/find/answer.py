@@ -62,6 +62,6 @@ class FinderAnswer(BaseModel):
     findings: Annotated[list[Reported], WrapValidator(_keeping_damaged)]
 
     def passed_over(self, lenses: Sequence[str]) -> set[str]:
-        """Where it accounts for its passes, the lenses of which it says nothing."""
-        left = set(lenses) - {each.lens for each in self.passes}
-        return left - {each.lens for each in self.findings} if len(left) < len(lenses) else set()
+        """Of several lenses, those of which it says nothing."""
+        named = {each.lens for each in self.passes} | {each.lens for each in self.findings}
+        return set(lenses) - named if len(lenses) > 1 else set()

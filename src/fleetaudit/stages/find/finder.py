@@ -13,6 +13,7 @@ from fleetaudit.codeindex.view import spelled
 from fleetaudit.config.lenses import Axis, Lens, Occasion, compile_pattern
 from fleetaudit.domain.facts import CitedNumber, Claim
 from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.lifecycle import covers_both_ends
 from fleetaudit.domain.terms import Status, Subject
 from fleetaudit.domain.text import digest, one_line
 from fleetaudit.ledger import events as ev
@@ -144,9 +145,10 @@ async def read(
         )
 
     await ask_or_halve(first.pieces, MOST_HALVINGS)
-    done = [each for each in sitting.readings if claims[each] or each.lens.id not in passed_over]
-    reads = [event(each, claims[each], each.sibling_of) for each in done]
-    return reads + [event(sitting.readings[-1], claims[None], "")] * bool(claims[None])
+    done = [each for each in sitting.readings if each.lens.id not in passed_over]
+    reads = [event(each, claims.pop(each, []), each.sibling_of) for each in done]
+    strays = [claim for found in claims.values() for claim in found]
+    return reads + [event(done[-1] if done else first, strays, "")] * bool(strays)
 
 
 def _lens_ids(readings: Iterable[Reading]) -> list[str]:
@@ -217,7 +219,7 @@ def _already_reported(book: FindingBook, unsorted: Sequence[Claim], pieces: Sequ
     if len(known) > MOST_KNOWN:
         known = sorted(known, key=lambda each: (is_not_shown(each), each.rank()))[:MOST_KNOWN]
     reports = [(each.place.file, each.place.line, each.claim.title) for each in known]
-    other_ends = (report.claim for each in book for report in each.other_reports if _is_known(each))
+    other_ends = (it.claim for each in book for it in each.other_reports if covers_both_ends(each))
     claims = [each for each in (*other_ends, *unsorted) if each.file in paths]
     reports += [(each.file, each.line, each.title) for each in claims[-MOST_KNOWN:]]
     rows = [f"{spelled(file)}:{line} {one_line(title, 160)}" for file, line, title in reports]

@@ -47,8 +47,8 @@ async def deliberate(
 ) -> list[ev.Event]:
     question, lows = work.question, {each.id: each.claim for each in work.lows}
     others = {each.id: each for each in work.others}
-    text = motion.text + _evidence(finding, question)
-    text += _other_claims([*others.values()], question) + second_look.section(lows)
+    text = motion.text + _evidence(code, finding, question)
+    text += _other_claims(code, [*others.values()], question) + second_look.section(lows)
     hearing = await verifier.hear(fleet, code, work, replace(motion, text=text), sandbox)
     vote = hearing.vote(hearing.answer, finding.place)
     vote = vote.model_copy(update={"looked_at": tuple(lows)})
@@ -68,13 +68,14 @@ def _reweighing(finding: Finding, vote: Vote) -> list[ev.Event]:
     return []
 
 
-def _evidence(finding: Finding, question: Question) -> str:
+def _evidence(code: Codebase, finding: Finding, question: Question) -> str:
     """What bears on the harm, and is nobody's vote."""
     if not question.judges_harm:
         return ""
     parts = [
         f"It was also reported as: {_row(each.claim.file, each.claim.line, each.claim)}"
         for each in finding.other_reports[-3:]
+        if not code.hides(each.claim.file)
     ]
     if finding.reproduced and (shown := finding.reproduction):
         run = {"test": shown.program[:3000], "result": f"{shown.reason}\n{shown.output}"[:1500]}
@@ -85,12 +86,12 @@ def _evidence(finding: Finding, question: Question) -> str:
     return "".join(f"\n{part}" for part in parts)
 
 
-def _other_claims(others: Sequence[Finding], question: Question) -> str:
+def _other_claims(code: Codebase, others: Sequence[Finding], question: Question) -> str:
     if not others:
         return ""
     rows = [
         f"{each.id}: {_row(each.place.file, each.place.line, each.claim)}"
-        + _evidence(each, question)
+        + _evidence(code, each, question)
         for each in others
     ]
     return "\n".join([f"\n\n{OTHER_CLAIMS}", *rows])

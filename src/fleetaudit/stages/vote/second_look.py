@@ -15,12 +15,18 @@ MOST_IN_A_CALL = 12
 
 
 def due_beside(code: Codebase, book: FindingBook, finding: Finding) -> list[Finding]:
-    """The LOW findings in the files of its shard that no vote has looked at."""
-    shard = code.shard_at(finding.place.file, finding.place.line)
-    files = {finding.place.file, *(piece.path for piece in (shard.pieces if shard else ()))}
-    beside = [each for path in sorted(files) for each in book.in_file(path)]
-    seen = {low for each in beside for vote in each.votes.values() for low in vote.looked_at}
-    return [each for each in beside if is_unvoted_low(each) and each.id not in seen]
+    """The LOW findings that no vote has looked at: its shard's, then those with no vote to come."""
+
+    def shard_of(each: Finding) -> str:
+        shard = code.shard_at(each.place.file, each.place.line)
+        return shard.id if shard else each.place.file
+
+    own = shard_of(finding)
+    voting = {shard_of(each) for each in book if each.standing.ask} - {own}
+    seen = {low for each in book for vote in each.votes.values() for low in vote.looked_at}
+    lows = (each for each in book if is_unvoted_low(each) and each.id not in seen)
+    due = (each for each in lows if shard_of(each) not in voting)
+    return sorted(due, key=lambda each: (shard_of(each) != own, each.place.file, each.place.line))
 
 
 def is_unvoted_low(finding: Finding) -> bool:
