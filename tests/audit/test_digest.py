@@ -64,6 +64,7 @@ def test_it_has_the_news_of_all_runs_in_the_period_and_whatever_failed(shop, fle
     assert headline(digest_of(own_home, evening)) == "1 reopened, 1 HIGH"
 
 
+@pytest.mark.slow
 def test_a_night_that_could_not_do_its_work_is_not_a_quiet_one(shop, own_home):
     shop.audit(max_rounds=1)
     evening = datetime.now(UTC)
