@@ -177,10 +177,10 @@ def test_a_small_budget_goes_on_breadth_and_the_next_run_goes_on(repository, fle
     fleet.bugs = [Bug("PART =", "The part is wrong")]
     flags = {"shard_tokens": 3000, "max_output_tokens": 1000}
 
-    summary = repository.audit(budget=0.15, **flags)
+    summary = repository.audit(budget=0.1, **flags)
 
     assert summary.outcome is Outcome.STOPPED
-    assert summary.usage.latest.cost <= 0.15
+    assert summary.usage.latest.cost <= 0.1
     assert 0 < len(summary.unread) < 8
     assert "budget" in summary.reason
     assert {lens_of(each) for each in repository.asked("FinderAnswer")} == {"domain"}
