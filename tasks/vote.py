@@ -9,6 +9,7 @@ from itertools import islice
 
 from fleetaudit.app.run import Run
 from fleetaudit.domain.findings import Finding
+from fleetaudit.domain.text import digest
 from fleetaudit.orchestration.steps import Output, agent
 from fleetaudit.sandbox.reproduce import SandboxAccess
 from fleetaudit.schedule.agenda import Batch
@@ -44,8 +45,11 @@ async def vote_on(
         asked = (vote(run, each, batch, wait_for=votes or after) for each in works)
         votes = await asyncio.gather(*asked)
         # Those that got no vote out of a shared call are asked about alone.
-        left_out.update(carried := {each.key for group in groups for each in group[1:]})
-        tried.difference_update(carried)
+        for work, group in zip(works, groups, strict=True):
+            if work.others:
+                run.agenda.attempts.succeed(work)
+                left_out.update(each.key for each in group)
+                tried.difference_update(each.key for each in group)
     return votes
 
 
@@ -80,4 +84,6 @@ def _deliberation(run: Run, first: verifier.Ballot, *others: verifier.Ballot) ->
         lows += islice(due, second_look.MOST_IN_A_CALL)
         agenda.attempts.tried.update(f"look {each.id}" for each in lows)
     findings = tuple(run.book[each.about] for each in others)
+    if others:  # its failure may be the fault of any of them
+        first = replace(first, key=digest(first.key, *(each.key for each in others)))
     return Deliberation(**vars(first), others=findings, lows=tuple(lows))

@@ -73,14 +73,14 @@ def test_no_run_is_dry_until_every_reading_and_vote_has_been_answered(repository
 @pytest.mark.usefixtures("prefect_server")
 def test_a_crash_in_one_vote_leaves_every_finding_with_one_status(repository, fleet, monkeypatch):
     repository.write({"cart.py": CART})
-    fleet.bugs, cast = [Bug("[1:]", f"Claim {number}") for number in range(5)], verifier.cast
+    fleet.bugs, hear = [Bug("[1:]", f"Claim {number}") for number in range(5)], verifier.hear
 
     async def crashing(models, code, ballot, motion, sandbox):
         if "Claim 3" in motion.text:
             raise RuntimeError("A fault of our own")
-        return await cast(models, code, ballot, motion, sandbox)
+        return await hear(models, code, ballot, motion, sandbox)
 
-    monkeypatch.setattr(verifier, "cast", crashing)
+    monkeypatch.setattr(verifier, "hear", crashing)
     summary = repository.audit(max_rounds=1)
 
     assert [status for _, status in statuses(summary)].count("confirmed") == 4

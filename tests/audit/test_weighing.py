@@ -10,6 +10,7 @@ from tests.audit.fleet import REFUTED, STANDS, Bug, claim_of, question_of, statu
 from tests.audit.test_fixes import program
 from tests.audit.test_rounds import CART, shards
 from tests.audit.test_votes import MADE_UP, verify
+from tests.provider import Refuse
 
 needs_sandbox = pytest.mark.skipif(bool(sandbox_problem()), reason="needs the sandbox")
 RARE = STANDS | {"caveat": "rare", "reach": "few", "reason": "Two carts must close at once."}
@@ -130,6 +131,20 @@ def test_a_family_is_voted_on_in_one_call_and_each_member_has_its_own_verdict(re
     assert repository.asked("MergerAnswer") == []
     repository.audit(max_rounds=1)
     assert repository.asked() == []
+
+
+def test_a_refused_claim_holds_up_none_that_shares_its_call(repository, fleet):
+    repository.write({"cart.py": CART})
+    fleet.bugs = [Bug("[1:]", title) for title in ("First", "Refused", "Third")]
+    fleet.before = lambda asked: (
+        Refuse() if asked.schema == "VerifierAnswer" and "Refused" in asked.task else None
+    )
+
+    summary = repository.audit(max_rounds=1)
+
+    [refused] = [each for each in summary.findings if each.status != "confirmed"]
+    assert refused.claim.title == "Refused"
+    assert {each.work.split()[-1] for each in summary.problems} == {refused.id}
 
 
 def test_a_low_finding_gets_one_second_look_for_no_call(repository, fleet):
