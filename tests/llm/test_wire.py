@@ -119,7 +119,8 @@ def test_the_other_lenses_do_not_wait_for_the_end_of_a_slow_first_reply(rig, mon
 def test_claude_gets_a_fixed_and_a_moving_mark_and_its_own_reasoning_back(rig):
     rig.start(in_turn(GREP, Tools(("grep", {"pattern": "cents"})), FOUND)).ask(CLAUDE)
     last = rig.requests[-1]
-    assert marked(last) == [SHARD + "\n\n", "=== cart.py\n2|# in cents"]
+    fixed, moving = marked(last)
+    assert fixed == SHARD + "\n\n" and moving == last.tool_results[-1] and "# in cents" in moving
     assert last.body["messages"][1]["content"][0]["signature"].startswith("before-")
 
 

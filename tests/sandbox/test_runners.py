@@ -66,20 +66,14 @@ def test_only_a_failing_trigger_that_ran_the_line_is_reproduced(checkout, monkey
 
     # Of the same size, so that only the date can tell a cached build from a fresh one.
     checkout.write({sample.cited: sample.files[sample.cited].replace("0 - 99", "0 -  1")})
-    assert checkout.reproducer().rerun(shown, sample.cited, line).state is ReproState.passes
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("runner", PROJECTS)
-def test_the_whole_suite_runs_on_edited_code_with_a_new_test(checkout, monkeypatch, runner):
-    sample, line = lay_out(checkout, monkeypatch, runner)
-    if runner == "go-test":
-        checkout.write({"a_test.go": 'package shop\nimport "testing"\nfunc TestA(*testing.T) {}\n'})
+    if runner == "go-test":  # until now it had no test of its own
+        checkout.write({"a_test.go": 'package shop\nimport "testing"\nfunc TestA(*testing.T){}\n'})
     reproducer = checkout.reproducer()
-    shown = reproducer.access(sample.cited, line, TAG).run(sample.program())
-    fixed = sample.files[sample.cited].replace("0 - 99", "0 -  1")
-    files = {sample.cited: fixed, shown.path: fixed * shown.appended + shown.program}
-    edited = reproducer.edited({path: text.encode() for path, text in files.items()})
+    assert reproducer.rerun(shown, sample.cited, line).state is ReproState.passes
+
+    # The whole suite, with the test added as a patch would add it.
+    text = reproducer.workshop.snapshot.text(sample.cited) * shown.appended + shown.program
+    edited = reproducer.edited({shown.path: text.encode()})
     [(suite, file)] = suites_of(edited, [sample.cited]).items()
     found = compare(edited.workshop, suite, file, [shown.path] * (not shown.appended))
     assert (found.passed, found.broken, found.failing_before) == (3, {}, 0)
