@@ -81,6 +81,7 @@ def test_twenty_kills_leave_a_ledger_that_opens_and_buy_no_stored_answer_twice(r
     finish(repository)
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_calls_names_the_ledger_and_loses_nothing(repository, start):
     repository.audit(max_rounds=1, **FLAGS)
     repository.provider.latency = 0.1

@@ -35,6 +35,7 @@ def start(tmp_path, own_home, prefect_server):
         yield start
 
 
+@pytest.mark.slow
 def test_each_way_of_stopping_loses_only_the_calls_in_flight(
     shop, fleet, start, own_home, prefect_server
 ):
@@ -77,6 +78,7 @@ def test_each_way_of_stopping_loses_only_the_calls_in_flight(
     assert [question_of(each) for each in shop.asked()] == ["impact"]
 
 
+@pytest.mark.slow
 def test_one_project_is_paid_for_once_and_another_runs_beside_it(shop, fleet, start, tmp_path):
     release, depot = threading.Event(), rig.shop(tmp_path / "depot", shop.provider)
     held = threading.Event()

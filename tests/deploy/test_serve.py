@@ -40,6 +40,7 @@ def team(tmp_path):
             yield SimpleNamespace(**locals())
 
 
+@pytest.mark.slow
 def test_from_start_to_kill(team):
     it_serves_the_deployments_of_prefect_yaml_behind_a_password(team)
     each_project_has_a_nightly_schedule_in_the_local_time_zone(team)

@@ -102,6 +102,7 @@ def test_tests_that_failed_before_count_against_no_patch(shop):
     assert made.state == "proven" and "1 fail without the patch too" in made.evidence[4].detail
 
 
+@pytest.mark.slow
 def test_an_audit_that_would_use_all_of_the_money_leaves_some_for_patches(shop):
     shop.repository.write({f"part{n}/code.py": f"x = {n}\n" * 400 for n in range(12)})
     shop.audit(include=["packing.py"])

@@ -185,7 +185,7 @@ def interview(
 
 @commands.command()
 def demo() -> None:
-    """Audit a sample app from recorded answers, then check two fixes. Needs no key."""
+    """Audit a sample app from recorded answers, check two fixes and prove a patch. Needs no key."""
     from fleetaudit.launch.demo import show_demo
 
     raise typer.Exit(show_demo())
