@@ -5,6 +5,9 @@ import re
 
 import pytest
 
+from fleetaudit.domain.facts import Vote
+from fleetaudit.domain.ranking import urgency
+from fleetaudit.domain.terms import Harm, Reach, Severity, Verdict
 from fleetaudit.sandbox.confine import sandbox_problem
 from tests.audit.fleet import REFUTED, STANDS, Bug, claim_of, question_of, statuses
 from tests.audit.test_fixes import program
@@ -74,7 +77,7 @@ def test_bugs_rank_by_what_they_cost_and_say_so(repository, fleet):
 
     lower = "but ranks lower because"
     assert [(each.claim.title, each.why_ranked.removeprefix("It ")) for each in bugs] == [
-        ("breach", "is a hole in access control that does serious harm."),
+        ("breach", "is a security hole that does serious harm."),
         ("silent", "does serious harm to some users without a sign."),
         ("loud", "does moderate harm to some users."),
         ("remote", f"does critical harm to few users, {lower} it takes a rare coincidence."),
@@ -211,3 +214,8 @@ def test_a_reproduced_bug_is_not_set_aside_by_a_vote_that_has_not_seen_it(reposi
 
     assert statuses(repository.audit(max_rounds=1)) == [("An empty cart crashes", "confirmed")]
     assert questions(repository) == ["correctness", "impact", "reproducibility", "impact"]
+
+
+def test_a_remote_bug_is_listed_before_a_low_one_that_nobody_weighed():
+    remote = Vote.model_construct(harm=Harm.MINOR, reach=Reach.FEW, odds=20, verdict=Verdict.STANDS)
+    assert urgency(Severity.MED, remote) < urgency(Severity.LOW, None)

@@ -105,7 +105,10 @@ class Finding:
         """That of an open bug, with the state that it has in the code at hand."""
         patch = self.patches.get(self.standing.patch)
         if patch and self.standing.patch_is_stale:
-            reason = "The code under it has changed, or one of its places is no longer a bug."
+            reason = (
+                "The code under it has changed, or one of its places is no longer a bug. "
+                "If you have applied it, `fleetaudit reverify` closes the bug."
+            )
             return patch.model_copy(update={"state": PatchState.STALE, "reason": reason})
         return patch
 

@@ -21,7 +21,8 @@ class Urgency(NamedTuple):
 
 def urgency(severity: Severity, impact: Vote | None) -> Urgency:
     if not impact or not impact.harm:
-        return Urgency(False, -severity.weight, -severity.weight, -CLEAR_ODDS, True)
+        is_low = severity is Severity.LOW
+        return Urgency(is_low, -severity.weight, -severity.weight, -CLEAR_ODDS, True)
     odds = CLEAR_ODDS if impact.odds is None else impact.odds
     borderline = impact.remote or (odds < CLEAR_ODDS and not impact.breach)
     # Whoever wants to use a hole in access control can, however few meet it by chance.
@@ -35,7 +36,7 @@ def explained(severity: Severity, impact: Vote | None) -> str:
         return f"It ranks by the finder's {severity} rating, since no verifier weighed its harm."
     harm = "no harm" if impact.harm is Harm.NONE else f"{impact.harm} harm"
     if impact.breach:
-        what = f"is a hole in access control that does {harm}"
+        what = f"is a security hole that does {harm}"
     else:
         what = f"does {harm} to {impact.reach} users" + " without a sign" * impact.silent
     if not urgency(severity, impact).borderline:

@@ -127,7 +127,8 @@ class Trial:
             detail += f" Its own test fails. {shown.reason}"
         elif found.answer.verdict is not Verdict.STANDS:
             passed = own and own.state is ReproState.passes
-            detail = doubt + detail + " Its own test passes." * bool(passed)
+            tested = "Its own test passes." if passed else "It ran no test of its own."
+            detail = f"{doubt}{detail} {tested}"
             return _evidence(Step.HUNT, Result.NOT_RUN if doubt else Result.HELD, detail), None
         lines = tuple(each.where for each in found.citations)
         return _evidence(Step.HUNT, Result.FAILED, detail).model_copy(
