@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from typer.testing import CliRunner
 
 from fleetaudit.app.digest import digest_of, remember_served
-from fleetaudit.app.news import Period
+from fleetaudit.app.news import Period, is_new
 from fleetaudit.cli.main import app
 from fleetaudit.domain.patches import Patch, PatchState
 from fleetaudit.errors import UsageError
@@ -72,6 +72,40 @@ def test_a_night_that_could_not_do_its_work_is_not_a_quiet_one(shop, own_home):
     assert headline(digest_of(own_home, evening)) == "1 did not run"
     shop.audit(monthly_budget=0.0001)
     assert "did not run: the monthly cap" in as_text(digest_of(own_home, evening))
+
+
+@pytest.mark.slow
+def test_a_bug_is_news_once_and_alike_in_every_command(shop):
+    shop.git("checkout", "-q", "--detach")
+    high, med = (bug.id for bug in shop.audit(max_rounds=1).open_bugs)
+    shop.git("checkout", "-q", "main")
+
+    def news():
+        summary, told = shop.audit(max_rounds=1), json.loads(digest("--json"))
+        new, reopened = ([bug["id"] for bug in told[kind]] for kind in ("new", "reopened"))
+        assert [bug.id for bug in summary.changes.new] == new
+        assert [bug.id for bug in summary.changes.reopened] == reopened
+        assert {bug.id for bug in shop.listed() if is_new(bug, "main")} == {*new, *reopened}
+        return new, reopened, told["headline"]
+
+    assert news() == ([high, med], [], "2 new, 1 HIGH")
+    bugs = shop.listed()
+    assert not Period(bugs[0].history[-1].at + timedelta(seconds=9)).tidings(bugs, "main").new
+    assert not Period.of_a_run(shop.request().workspace.ledger, "b", "run").tidings(bugs, "b").new
+    file = f".fleetaudit/decisions/{high}.toml"
+    shop.write({file: f'finding = "{high}"\ndecision = "dismiss"\nwhy = "wont-fix"\nby = "Ada"'})
+    assert news() == ([med], [], "1 new")
+    (shop.root / file).unlink()
+    assert news() == ([med], [high], "1 new, 1 reopened, 1 HIGH")
+
+
+def test_a_round_counts_only_what_this_run_confirmed(shop, capsys):
+    shop.audit(max_rounds=1)
+    assert "1 reading, 2 confirmed, " in capsys.readouterr().err
+    shop.git("checkout", "-qb", "other")
+    shop.write({"src/tax.py": "RATE = 19\n"})
+    carry_out(replace(shop.request(max_rounds=1), around=("src/tax.py",)))
+    assert "1 reading, 0 confirmed, " in capsys.readouterr().err
 
 
 def test_a_patch_for_a_family_counts_once_and_only_while_it_is_news(shop):

@@ -218,7 +218,12 @@ def _read(ledger: Ledger, blank: ProjectNews, since: datetime, shared: bool) -> 
     last = _latest_night(runs, since, shared)
     period, branch = Period.starting(ledger, since), last["branch"]
     others = {run["branch"] for run in runs if run["last_seen"] >= since} - {branch}
-    books = [FindingBook(ledger, each) for each in (branch, *sorted(others))]
+    book = FindingBook(ledger, branch)
+    tidings = period.tidings(book, branch)
+    # A decision file changes the record of no branch but the one that is audited with it.
+    dismissed = {finding.id for finding in book if finding.status is Status.DISMISSED}
+    for other in sorted(others):
+        tidings = tidings.and_from(period.tidings(FindingBook(ledger, other), other), dismissed)
     health, reason = _health(last, since)
     return replace(
         blank,
@@ -226,9 +231,9 @@ def _read(ledger: Ledger, blank: ProjectNews, since: datetime, shared: bool) -> 
         reason=reason,
         branch=branch,
         last_run=last["last_seen"],
-        tidings=Tidings.joined((period.tidings(book, book.branch) for book in books), once=True),
-        open_bugs=len(books[0].open_ids()),
-        disputed=sum(finding.status is Status.DISPUTED for finding in books[0]),
+        tidings=tidings,
+        open_bugs=len(book.open_ids()),
+        disputed=sum(finding.status is Status.DISPUTED for finding in book),
         usage=usage,
     )
 

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from typing import Self
 
+from fleetaudit.app.news import is_new
 from fleetaudit.domain.findings import Finding
-from fleetaudit.domain.terms import News, Severity
+from fleetaudit.domain.terms import Severity
 from fleetaudit.domain.text import one_line
 from fleetaudit.errors import UsageError
 from fleetaudit.snapshot.owners import Owners
 from fleetaudit.snapshot.project import Checkout
 from fleetaudit.snapshot.selection import user_globs
 
-NEWS_PERIOD = timedelta(hours=24)
 NOBODY = "none"
 
 
@@ -79,14 +78,6 @@ class Filter:
                 f"Give {NOBODY}, or one of {one_line(', '.join(owners.names), 600)}."
             )
         return {file for file in files if wanted & {*map(_plain, owners.of(file) or [NOBODY])}}
-
-
-def is_new(finding: Finding, branch: str) -> bool:
-    """Confirmed or reopened in the last 24 hours. A branch inherits the day of the first news."""
-    opened = [each for each in finding.history if each.news in (News.NEW, News.REOPENED)]
-    latest = [each for each in opened if each.branch == branch][-1:] or opened[:1]
-    since = datetime.now(UTC) - NEWS_PERIOD
-    return finding.status.is_open and any(each.at >= since for each in latest)
 
 
 def _split(values: Sequence[str] | None) -> tuple[str, ...]:

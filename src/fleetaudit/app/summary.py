@@ -6,9 +6,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 
-from fleetaudit.app.filters import NEWS_PERIOD
 from fleetaudit.app.findings import FindingsHere, findings_here
-from fleetaudit.app.news import Period
+from fleetaudit.app.news import NEWS_PERIOD, Period
 from fleetaudit.codeindex.diffs import by_file
 from fleetaudit.domain.findings import Finding, by_family
 from fleetaudit.domain.terms import Outcome, Severity, Status
@@ -335,7 +334,8 @@ def load_summary(workspace: Workspace, here: FindingsHere | None = None) -> Summ
         finished=end.event if end else None,
         rounds=rounds,
         findings=findings,
-        changes=_news(findings, checkout.branch, since),
+        # The base's bugs are no news of a change.
+        changes=_news(findings, checkout.branch, Period(since, inherits=not start.event.since)),
         usage=usage,
         lens_yields=lens_yields,
         interviews=[each for each in interviews if each.model in start.event.verifiers],
@@ -350,6 +350,6 @@ def load_summary(workspace: Workspace, here: FindingsHere | None = None) -> Summ
     )
 
 
-def _news(findings: list[Finding], branch: str, since: datetime) -> RecentNews:
-    found = Period(since).tidings(findings, branch)
-    return RecentNews(since, found.new, found.fixed, found.reopened)
+def _news(findings: list[Finding], branch: str, period: Period) -> RecentNews:
+    found = period.tidings(findings, branch)
+    return RecentNews(period.since, found.new, found.fixed, found.reopened)

@@ -151,14 +151,31 @@ class FindingBook:
     def _set_status(self, finding: Finding, entry: ev.Entry, event: ev.StatusSet) -> None:
         if not (seen := finding.on_branch.get(entry.branch)):
             return
-        own = [each.status for each in finding.history if each.branch == entry.branch]
-        told = own[-1:] or [each.status for each in finding.history]  # a new branch only inherits
-        if event.news or event.status not in told:
-            what = event.status, event.reason, event.news
-            finding.history.append(StatusChange(entry.at, entry.run, entry.branch, *what))
+        self._add_to_history(finding, entry, event, seen.standing)
         self._see(entry.branch, finding, Sighting(seen.place, event.standing))
         if not finding.standing.ask:  # until then, the other verifiers must not see it
             _reword(finding)
+
+    def _add_to_history(
+        self, finding: Finding, entry: ev.Entry, event: ev.StatusSet, before: Standing
+    ) -> None:
+        history = finding.history
+        change = StatusChange(
+            entry.at, entry.run, entry.branch, event.status, event.reason, event.news
+        )
+        if event.decision and history and not event.news:
+            if (before.decision, before.status) == (event.decision, event.status):
+                return
+            last = history[-1]
+            if (last.run, last.status, last.news) == (entry.run, event.status, None):
+                # One decision reaches every branch at once. It is told of the one at hand.
+                history[-1] = change if entry.branch == self.branch else last
+                return
+        own = [each.status for each in history if each.branch == entry.branch]
+        told = own[-1:] or [each.status for each in history]  # a new branch only inherits
+        is_decided = event.decision and before.status is not event.status
+        if event.news or is_decided or event.status not in told:
+            history.append(change)
 
     def _see(self, branch: str, finding: Finding, seen: Sighting) -> None:
         finding.on_branch[branch] = seen

@@ -31,6 +31,7 @@ class LiveView:
         self._cost: float | None = 0.0
         bugs = (each for each in run.book if each.standing.settled.is_or_was_a_bug)
         self._rounds = {each.id: each.round for each in bugs}
+        self._confirmed_now: Counter[int] = Counter()
 
     @property
     def _curve(self) -> Counter[int]:
@@ -51,7 +52,7 @@ class LiveView:
             case ev.WorkFailed():
                 self.say(f"failed: {event.work}: {event.reason}", "yellow")
             case ev.RoundFinished():
-                confirmed = f"{self._curve[event.round]} confirmed, " if event.round else ""
+                confirmed = f"{self._confirmed_now[event.round]} confirmed, " if event.round else ""
                 self.say(
                     f"{title_of(event.round)}: {count(event.readings, 'reading')}, {confirmed}"
                     f"{count(event.wet_shards, 'shard')} not dry. {self._spent()}",
@@ -79,6 +80,7 @@ class LiveView:
         finding = self._run.book[event.finding]
         if event.news is News.NEW:
             self._rounds[finding.id] = finding.round
+            self._confirmed_now[finding.round] += 1
         checked = event.status is Status.HALF_FIXED and event.due is Due.NOTHING
         if (event.news or checked) and event.status in STYLES:
             claim = finding.claim

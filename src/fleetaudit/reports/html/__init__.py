@@ -8,7 +8,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from fleetaudit.app.filters import is_new
+from fleetaudit.app.news import is_new
 from fleetaudit.app.summary import Summary
 from fleetaudit.domain.facts import Vote
 from fleetaudit.domain.findings import Finding, by_family
