@@ -21,8 +21,9 @@ class Urgency(NamedTuple):
 
 def urgency(severity: Severity, impact: Vote | None) -> Urgency:
     if not impact or not impact.harm:
-        is_low = severity is Severity.LOW
-        return Urgency(is_low, -severity.weight, -severity.weight, -CLEAR_ODDS, True)
+        if severity is Severity.LOW:  # after the mildest bug that a verifier has weighed
+            return Urgency(True, 1 - Harm.NONE.weight - Reach.FEW.weight, 0, 0, True)
+        return Urgency(False, -severity.weight, -severity.weight, -CLEAR_ODDS, True)
     odds = CLEAR_ODDS if impact.odds is None else impact.odds
     borderline = impact.remote or (odds < CLEAR_ODDS and not impact.breach)
     # Whoever wants to use a hole in access control can, however few meet it by chance.

@@ -47,7 +47,8 @@ def print_case(case: Case) -> None:
     _print_claim(screen, case)
     _print_votes(screen, finding)
     if reproduction := finding.reproduction:
-        screen.heading(f"Reproduction ({one_line(reproduction.runtime)})")
+        runtime = one_line(reproduction.runtime)
+        screen.heading(f"Reproduction ({runtime})" if runtime else "Reproduction")
         screen.block(reproduction.program)
         screen.line()
         if finding.status is Status.FIXED:
