@@ -10,6 +10,7 @@ import argparse
 import io
 import json
 import os
+import signal
 import statistics
 import subprocess
 import time
@@ -141,6 +142,8 @@ def main() -> None:
     parser.add_argument("--slots", type=int, default=1, help="runs at once on each worker")
     given, fleet = parser.parse_args(), Fleet()
     require(given.projects > 1, "Give two projects or more.")
+    # As a shell's background job it would ignore Ctrl-C, and so would the workers that it stops.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     fleet.bugs = [rig.SKIPS]
     with TemporaryDirectory(prefix="fleetaudit-benchmark-") as name, Provider(fleet) as provider:
         folder = Path(name)
