@@ -12,10 +12,13 @@ from tenacity import Retrying, stop_after_delay, wait_fixed
 
 from fleetaudit.llm import effort
 from fleetaudit.llm.calls import PromptTooLong, Stopped, WorkFailure
-from tests.llm.rig import FOUND, in_turn, job
+from tests.llm import rig as wire
+from tests.llm.rig import in_turn, job
 from tests.provider import Fail, Refuse, Text, Tools
 
 both = pytest.mark.parametrize("model", ["claude-cli", "codex-cli"])
+# Claude Code holds an answer to the strict schema, in which no field may be left out.
+FOUND = {"passes": [], "findings": [wire.FOUND["findings"][0] | {"lens": "", "copy_of": ""}]}
 ANSWER = {"tool_calls": [], "answer": FOUND}
 READ = {"tool_calls": [{"name": "read", "arguments": '{"path": "cart.py"}'}], "answer": None}
 

@@ -294,7 +294,7 @@ def test_text_stays_text_everywhere_and_fits_a_phone(visit, story):
     decision = Decision(action="confirm", by=text, note=text, symbol_digest="d1")
     story.add(
         ev.FixChecked(finding="F-3", check=check),
-        ev.Decided(finding="F-1", decision=decision),
+        ev.Decided(finding="F-2", decision=decision),
         ev.Voted(finding="F-1", vote=vote(reason="on another branch")),
         ev.SignedOff(
             by=text,
