@@ -149,9 +149,16 @@ class History(RuleBasedStateMachine):
         def dying(journal, entries):
             keep(journal, entries if not entries or next(left, None) is not None else [])
 
+        def killed(run):
+            raise InterruptedError
+
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(Journal, "keep", dying)
-            self.repository.audit("run", **FLAGS)
+            # A run that was killed reports nothing, and its start may not be in the ledger.
+            patch.setattr("fleetaudit.app.run_record.summary_of", killed)
+            patch.setattr("fleetaudit.launch.audit.summary_of", killed)
+            with pytest.raises(InterruptedError):
+                self.repository.audit("run", **FLAGS)
 
     @rule(command=st.sampled_from(["run", "reverify"]))
     def run_and_rerun(self, command):
