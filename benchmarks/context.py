@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 from fleetaudit.codeindex.briefing import DEFINITIONS, for_reading
 from fleetaudit.codeindex.codebase import USUAL_ROOM, Codebase
-from fleetaudit.codeindex.dossier import dossier
+from fleetaudit.codeindex.dossier import Topic, dossier
 from fleetaudit.snapshot.shards import cut
 from fleetaudit.snapshot.store import SnapshotStore
 
@@ -41,7 +41,7 @@ def votes(code: Codebase, file: Path) -> None:
     for finding in json.loads(file.read_bytes()):
         place = code.place(finding["file"], finding["line"])
         said = f"{finding['title']}\n{finding['description']}"
-        prompts = dossier(code, [place], said).text, code.shared(code.around(place))
+        prompts = dossier(code, Topic([place], said)).text, code.shared(code.around(place))
         for row, prompt in zip(rows.values(), prompts, strict=True):
             shown = lines_in(prompt)
             for vote in finding["votes"]:

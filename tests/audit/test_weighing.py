@@ -136,6 +136,34 @@ def test_a_family_is_voted_on_in_one_call_and_each_member_has_its_own_verdict(re
     assert repository.asked() == []
 
 
+def test_a_later_rounds_mild_findings_share_calls_and_each_rests_on_its_own_callee(
+    repository, fleet
+):
+    names = {"a": "MED", "b": "MED", "c": "HIGH"}
+    steps = (f"def {n}(x):\n    return rate_{n}() + x\n" for n in names)
+    repository.write({"steps.py": "from rates import *\n" + "".join(steps)})
+    rates = "".join(f"def rate_{n}():\n    return '{n} rate'\n" for n in names)
+    repository.write({"rates.py": rates})
+    fleet.bugs = [Bug(f"rate_{n}() + x", n, "crash", severity) for n, severity in names.items()]
+    fleet.vote = lambda asked: (
+        REFUTED
+        | {"others": [REFUTED | {"id": id} for id in re.findall(r"(?m)^(F-\w+): ", asked.task)]}
+    )
+
+    def correctness_calls(rounds):
+        repository.audit(max_rounds=rounds)
+        votes = (
+            it for it in repository.asked("VerifierAnswer") if question_of(it) == "correctness"
+        )
+        return {"".join(re.findall(r'"title": "(\w)"', each.task)): each.shared for each in votes}
+
+    calls = correctness_calls(2)
+    assert calls.keys() == {"ab", "c"}
+    assert "a rate" in calls["ab"] and "b rate" in calls["ab"]
+    repository.write({"rates.py": rates.replace("b rate", "another")})
+    assert correctness_calls(1).keys() == {"b"}
+
+
 def test_a_refused_claim_holds_up_none_that_shares_its_call(repository, fleet):
     repository.write({"cart.py": CART})
     fleet.bugs = [Bug("[1:]", title) for title in ("First", "Refused", "Third")]

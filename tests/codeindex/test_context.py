@@ -4,7 +4,7 @@ import pytest
 
 from fleetaudit.codeindex.briefing import DEFINITIONS, SHARE_OF_ROOM, for_reading
 from fleetaudit.codeindex.codebase import Codebase
-from fleetaudit.codeindex.dossier import dossier
+from fleetaudit.codeindex.dossier import Topic, dossier
 from fleetaudit.codeindex.lookups import still_true
 from fleetaudit.snapshot.model import Snapshot
 from fleetaudit.snapshot.shards import Piece
@@ -54,19 +54,20 @@ def test_a_licence_is_left_out_but_not_what_explains_the_code():
 
 def test_a_vote_has_the_callee_the_caller_the_test_and_the_document():
     code = code_of(SHOP)
-    shown = dossier(code, [code.place("shop/cart.py", 6)], "The cart's total skips the first price")
+    place = code.place("shop/cart.py", 6)
+    shown = dossier(code, Topic([place], "The cart's total skips the first price"))
     for text in ("prices[1:]", "return 1.2", "if not prices", "is_free", "is left out of the"):
         assert text in shown.text
     assert not any(text in shown.text for text in ("unrelated", "loan.total", "paint", "Unpack"))
     for tax, holds in (("\n" + SHOP["shop/tax.py"], True), ("def rate():\n    return 1\n", False)):
         view = code_of(SHOP | {"shop/tax.py": tax}).view()
-        assert all(still_true(view, trace) for trace in shown.traces) == holds
+        assert all(still_true(view, trace) for trace in shown.traces[place]) == holds
 
 
 def test_nothing_that_the_user_excludes_is_shown():
     code = code_of(SHOP, private=lambda path: path != "shop/cart.py")
-    vote = dossier(code, [code.place("shop/cart.py", 6)], "rate() at shop/tax.py:2 is wrong").text
-    shown = vote + for_reading(code, [Piece("shop/cart.py", 1, 7)])
+    topic = Topic([code.place("shop/cart.py", 6)], "rate() at shop/tax.py:2 is wrong")
+    shown = dossier(code, topic).text + for_reading(code, [Piece("shop/cart.py", 1, 7)])
     assert not any(text in shown for text in ("1.2", "checkout", "is_free", "left out of the"))
 
 

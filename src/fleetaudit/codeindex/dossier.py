@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple, Self
 
 from fleetaudit.codeindex.briefing import unlicensed
 from fleetaudit.codeindex.codebase import Codebase
@@ -16,6 +17,7 @@ from fleetaudit.codeindex.roles import Role, role_of
 from fleetaudit.codeindex.symbol_index import Definition, Use, is_distinctive, words_of
 from fleetaudit.codeindex.view import spelled
 from fleetaudit.domain.facts import Place, Trace
+from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.text import count, one_line
 from fleetaudit.snapshot.shards import Piece
 from fleetaudit.snapshot.syntax import Kind
@@ -35,32 +37,62 @@ _OPENING = (
 )
 
 
+class Topic(NamedTuple):
+    """The places of one defect, or of the claims about one function, and what is said of them."""
+
+    places: Sequence[Place]
+    claim: str
+
+    @classmethod
+    def of(cls, findings: Sequence[Finding], *more: str) -> Self:
+        said = (f"{each.claim.title}\n{each.claim.description}" for each in findings)
+        return cls([each.place for each in findings], "\n".join([*said, *more]))
+
+
 @dataclass(frozen=True)
 class Dossier:
     text: str
-    traces: tuple[Trace, ...]
-    """Of the functions that the cited code calls, since a vote may rest on them uncited."""
+    traces: dict[Place, tuple[Trace, ...]]
+    """Of the functions that each place's code calls, since a vote may rest on them uncited."""
 
 
-def dossier(code: Codebase, places: Sequence[Place], claim: str, blanked: bool = False) -> Dossier:
-    """`places` are those of one claim or one family, and `claim` is all that is said of them."""
-    places = [each for each in places if each.file in code.snapshot.files]
-    return _Gatherer(code, places, claim, blanked).dossier()
+def dossier(code: Codebase, *topics: Topic, blanked: bool = False) -> Dossier:
+    """Topics share callees and documents, so the room grows more slowly than their number."""
+    room = code.room * SHARE_OF_ROOM / math.sqrt(len(topics))
+    shown, counts = Excerpts(code.view(blanked), 0), []
+    traces: dict[Place, tuple[Trace, ...]] = {}
+    for topic in topics:
+        shown.left += room
+        callers, called = _Gatherer(code, topic, shown, room).gather()
+        traces |= dict.fromkeys(topic.places, called)
+        place = f"For {spelled(topic.places[0].file)}:{topic.places[0].line}. " * (len(topics) > 1)
+        counts += [place + callers] * bool(callers)
+    notes = {CALLERS: "\n".join(counts), TESTS: "None was found." * (not shown.has(TESTS))}
+    parts = [code.preamble, _OPENING]
+    for section in (CITED, USED, CALLERS, RELATED, TESTS, DOCUMENTS):
+        if body := "\n".join(filter(None, [notes.get(section), shown.text(section)])):
+            parts.append(f"{section}\n{body}")
+    return Dossier("\n\n".join(filter(None, [*parts, code.dependencies.note])), traces)
 
 
 class _Gatherer:
-    def __init__(self, code: Codebase, places: list[Place], claim: str, blanked: bool) -> None:
-        self.code, self.claim, self.view = code, claim, code.view(blanked)
-        self.index, self.room = self.view.index, code.room * SHARE_OF_ROOM
-        self.shown, self.said = Excerpts(self.view, self.room), set(words_of(claim))
+    def __init__(self, code: Codebase, topic: Topic, shown: Excerpts, room: float) -> None:
+        self.code, self.claim, self.view = code, topic.claim, shown.view
+        self.index, self.room = self.view.index, room
+        self.shown, self.said = shown, set(words_of(topic.claim))
         self.lines = [
-            (it.file, max(1, min(it.line, len(self.view.lines(it.file))))) for it in places
+            (it.file, max(1, min(it.line, len(self.view.lines(it.file)))))
+            for it in topic.places
+            if it.file in code.snapshot.files
         ]
         self.lines = [(path, line) for path, line in self.lines if self.view.lines(path)]
         self.subjects = list(dict.fromkeys(filter(None, (self._holder(*at) for at in self.lines))))
 
-    def dossier(self) -> Dossier:
-        """Each step leaves a share of the room to those after it. Callees get what is left over."""
+    def gather(self) -> tuple[str, tuple[Trace, ...]]:
+        """Gives a note on the callers, and the traces of the callees.
+
+        Each step leaves a share of the room to those after it. Callees get what is left over.
+        """
         cited = [piece for at in self.lines for piece in self._show_cited(*at)]
         callees, named = self._callees(cited), self._named()
         self._define([each for each in callees if each.name in self.said] + named, 120, 0.45)
@@ -74,15 +106,9 @@ class _Gatherer:
         self._define(callees[:12], 60, 0)
         self._show_related([*callees[:12], *named, *callers])
         self._define(callees[:30], 60, 0)
-        notes = {CALLERS: note, TESTS: "None was found." * (not self.shown.has(TESTS))}
-        parts = [self.code.preamble, _OPENING]
-        for section in (CITED, USED, CALLERS, RELATED, TESTS, DOCUMENTS):
-            if body := "\n".join(filter(None, [notes.get(section), self.shown.text(section)])):
-                parts.append(f"{section}\n{body}")
         called = [each for each in callees if each.symbol.kind is Kind.ROUTINE][:6]
         reads = (ReadLines(path=it.path, start=it.symbol.start, end=it.symbol.end) for it in called)
-        text = "\n\n".join(filter(None, [*parts, self.code.dependencies.note]))
-        return Dossier(text, tuple(trace_of(self.view, "read", each) for each in reads))
+        return note, tuple(trace_of(self.view, "read", each) for each in reads)
 
     def _holder(self, path: str, line: int) -> Definition | None:
         """The outermost function, since only that can be called from elsewhere."""

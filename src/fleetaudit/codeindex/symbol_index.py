@@ -205,12 +205,15 @@ class SymbolIndex:
         if self._is_markup(path) and not imported:  # a template speaks of its component's members
             stem = posixpath.splitext(path)[0]
             return [it for it in self._shared(name, family) if it.path.startswith(f"{stem}.")]
-        if family in _IMPORTS_EVERY_NAME and not imported:
+        starred = self._imports(path)[0].get("*", ())
+        if family in _IMPORTS_EVERY_NAME and not (imported or starred):
             return []
         outer = [each for each in self._shared(name, family) if not each.owner]
         if imported:
             exact = [each for each in outer if _module(each.path) in imported]
             return exact or [each for each in outer if _folder_name(each.path) in imported]
+        if family in _IMPORTS_EVERY_NAME:
+            return [each for each in outer if _module(each.path) in starred]
         if family == "c":
             return [each for each in outer if not self._is_static(each)]
         near = [each for each in outer if posixpath.dirname(each.path) == posixpath.dirname(path)]
@@ -309,7 +312,7 @@ class SymbolIndex:
             first, counted = first + text.count("\n", counted, found.start()), found.start()
             lines.update(range(first, first + found[0].count("\n") + 1))
             words = set(words_of(found[0].replace("-", "_")))
-            for word in words:
+            for word in words | set(re.findall(r"import (\*)$", found[0].rstrip())):
                 beside[word] |= words
         return beside, frozenset(lines)
 

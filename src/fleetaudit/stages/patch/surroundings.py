@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fleetaudit.codeindex.changes import Changes
 from fleetaudit.codeindex.codebase import Codebase
-from fleetaudit.codeindex.dossier import dossier
+from fleetaudit.codeindex.dossier import Topic, dossier
 from fleetaudit.codeindex.excerpts import within
 from fleetaudit.domain.findings import Finding
 from fleetaudit.snapshot.shards import Piece
@@ -16,8 +16,7 @@ def source_for(
     code: Codebase, members: Sequence[Finding], diff: str = "", *, blanked: bool = False
 ) -> str:
     """As for a vote: the places, with their callees, callers, tests and documents."""
-    said = [f"{each.claim.title}\n{each.claim.description}" for each in members]
-    return dossier(code, [each.place for each in members], "\n".join([*said, diff]), blanked).text
+    return dossier(code, Topic.of(members, diff), blanked=blanked).text
 
 
 def changed_functions(code: Codebase, changes: Changes) -> tuple[Piece, ...]:

@@ -11,7 +11,7 @@ from pydantic import (
 )
 
 from fleetaudit.codeindex.codebase import Codebase
-from fleetaudit.codeindex.dossier import dossier
+from fleetaudit.codeindex.dossier import Topic, dossier
 from fleetaudit.domain.facts import Citation, Trace
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.reproduction import Reproduction
@@ -64,12 +64,12 @@ async def hunt(
     sandbox: SandboxAccess,
 ) -> Hunt:
     model, tools = fleet.roster.verifier(0), Toolbox(code.view(), run=sandbox.run)
-    claim, reuse = finding.claim, Reuse.SYSTEM
+    reuse = Reuse.SYSTEM
     job = Job(
         label=Label("recheck", "", finding.id, charged_to=finding.lenses[0], reuse=reuse),
         model=model,
         system=prompt(__package__, "hunter", fleet.subject),
-        shared=dossier(code, [finding.place], f"{claim.title}\n{claim.description}\n{change}").text,
+        shared=dossier(code, Topic.of([finding], change)).text,
         task=_task(finding, copies, change, rerun) + sandbox.instructions + fleet.language_note,
         answer=HunterAnswer,
         tools=tools,

@@ -1,4 +1,4 @@
-"""One question, put in one call about a finding and those that the same code decides."""
+"""One question, put in one call about a finding and those that lie near it or share its mistake."""
 
 import json
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ from fleetaudit.config.lenses import Question
 from fleetaudit.domain.facts import Claim, Vote
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.reproduction import ReproState
+from fleetaudit.domain.terms import Severity
 from fleetaudit.ledger import events as ev
 from fleetaudit.llm.conversation import BadAnswer
 from fleetaudit.sandbox.reproduce import SandboxAccess
@@ -19,7 +20,7 @@ from fleetaudit.stages.vote.verifier import Ballot, Motion
 
 MOST_TOGETHER = 5
 OTHER_CLAIMS = (
-    "# Other claims\nThese concern the same function as the claim above, or the same mistake "
+    "# Other claims\nThese concern code near that of the claim above, or the same mistake "
     "elsewhere. Answer the same question about each in `others`, under its id, as fully as for the "
     "first. Judge each on its own code: one may be false, guarded or harmless where another is not."
 )
@@ -34,7 +35,9 @@ class Deliberation(Ballot):
 
 def go_together(a: Finding, b: Finding) -> bool:
     one_function = a.place.symbol and a.place.version[:2] == b.place.version[:2]
-    return a.family == b.family or bool(one_function)
+    # Later rounds bring many mild findings, of which few repay a call of their own.
+    gleaned = all(it.round > 1 and it.claim.severity is not Severity.HIGH for it in (a, b))
+    return a.family == b.family or bool(one_function) or (gleaned and a.shard == b.shard)
 
 
 async def deliberate(

@@ -2,14 +2,15 @@
 
 import json
 import logging
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from fleetaudit.codeindex.basis import basis_of
 from fleetaudit.codeindex.codebase import Codebase
-from fleetaudit.codeindex.dossier import dossier
+from fleetaudit.codeindex.dossier import Topic, dossier
 from fleetaudit.config.lenses import Question
 from fleetaudit.domain.facts import Claim, Place, Trace, Vote
 from fleetaudit.domain.findings import Finding
@@ -47,8 +48,8 @@ class Motion:
     source: str
     text: str
     place: Place
-    traces: tuple[Trace, ...] = ()
-    """What the source holds that an answer may rest on, as if it had been looked up."""
+    traces: Mapping[Place, tuple[Trace, ...]] = field(default_factory=dict)
+    """What the source holds that a vote on each place may rest on, as if it had been looked up."""
 
 
 def ballots(
@@ -76,9 +77,11 @@ def motion_on(
     code: Codebase, finding: Finding, question: Question, others: Sequence[Finding] = ()
 ) -> Motion:
     """`others` are voted on in the same call."""
-    place, together, reuse = finding.place, [finding, *others], Reuse.SYSTEM | Reuse.SHARED
-    said = "\n".join(f"{each.claim.title}\n{each.claim.description}" for each in together)
-    shown = dossier(code, [each.place for each in together], said, question.blank_comments)
+    place, reuse, by_function = finding.place, Reuse.SYSTEM | Reuse.SHARED, defaultdict(list)
+    for each in (finding, *others):
+        by_function[each.place.version].append(each)
+    topics = map(Topic.of, by_function.values())
+    shown = dossier(code, *topics, blanked=question.blank_comments)
     return Motion(
         Label("vote", question.id, finding.id, finding.round, finding.lenses[0], reuse),
         shown.text,
@@ -95,6 +98,7 @@ class Hearing:
     fleet: Fleet
     code: Codebase
     ballot: Ballot
+    motion: Motion
     tools: Toolbox
     sandbox: SandboxAccess
     answer: VerifierAnswer
@@ -105,6 +109,7 @@ class Hearing:
         citations = check_citations(code, opinion.citations)
         log.info("%s says %s: %s", model, opinion.verdict, one_line(opinion.reason, 400))
         lines = [(each.file, each.line) for each in citations]
+        traces = [*self.motion.traces.get(place, ()), *self.tools.traces]
         return Vote(
             question=question.id,
             model=model,
@@ -113,7 +118,7 @@ class Hearing:
             reproduction=self.sandbox.outcome(self.tools.best_reproduction),
             calibrated=self.fleet.calibrated,
             one_vendor=len(self.fleet.vendors) == 1,
-            basis=basis_of(code, place, lines, self.tools.traces, blanked=question.blank_comments),
+            basis=basis_of(code, place, lines, traces, blanked=question.blank_comments),
             **self._asked_for(opinion),
         )
 
@@ -138,7 +143,6 @@ async def hear(
 ) -> Hearing:
     question, on_a_bug = ballot.question, fleet.subject is not Subject.CLAIMS
     tools = Toolbox(code.view(question.blank_comments), run=sandbox.run)
-    tools.traces += motion.traces
     job: Job[Any] = Job(
         label=motion.label,
         model=ballot.model,
@@ -152,7 +156,7 @@ async def hear(
         follow_up=partial(trial.surprise, tools) if sandbox.run else None,
     )
     answer = VerifierAnswer.model_construct(**vars(await fleet.ask(job)))
-    return Hearing(fleet, code, ballot, tools, sandbox, answer)
+    return Hearing(fleet, code, ballot, motion, tools, sandbox, answer)
 
 
 async def cast(
