@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from fleetaudit.app.inputs import team_runtimes
 from fleetaudit.config.settings import Settings, load_settings
@@ -11,6 +10,7 @@ from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.reproduction import Reproduction
 from fleetaudit.errors import UsageError
 from fleetaudit.ledger.workspace import Workspace
+from fleetaudit.sandbox.drafts import folder_for_copies
 from fleetaudit.sandbox.provisions import Provisions
 from fleetaudit.sandbox.reproduce import Reproducer
 from fleetaudit.sandbox.work_tree import Source
@@ -33,7 +33,7 @@ def open_reproducer(
     )
     source = Source(root, snapshot, user_globs(settings.exclude).match_file, instead or {})
     provisions = Provisions(settings.setup, settings.services, settings.test_env)
-    with TemporaryDirectory(prefix="fleetaudit-") as scratch:
+    with folder_for_copies() as scratch:
         builds = workspace.home.data / "builds"
         workshop = Workshop(team_runtimes(settings), source, Path(scratch), builds, provisions)
         try:

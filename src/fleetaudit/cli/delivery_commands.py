@@ -1,5 +1,6 @@
 """Commands that hand findings and patches to other programs."""
 
+import signal
 import sys
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from fleetaudit.cli.ledger_options import Project, find_workspace, tell
 from fleetaudit.cli.model_options import MODEL_FLAGS, Flags, with_flags
 from fleetaudit.domain.text import printable
+from fleetaudit.process.signals import on_stop
 
 commands = typer.Typer()
 
@@ -54,4 +56,7 @@ def mcp(
     """Serve the findings to a coding agent, over MCP on standard input and output."""
     from fleetaudit.launch.mcp.server import build
 
-    build(project, context.obj, flags, wait).run()
+    # An orderly end would wait for the client's next line. Its jobs tidy up after themselves.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with on_stop(signal.SIG_DFL):
+        build(project, context.obj, flags, wait).run()

@@ -21,6 +21,7 @@ from fleetaudit.domain.terms import Subject
 from fleetaudit.domain.text import printable
 from fleetaudit.errors import UsageError
 from fleetaudit.process.memory import collect_seldom
+from fleetaudit.process.signals import on_stop
 
 app = typer.Typer(
     help="Audit a whole codebase with a fleet of language-model agents.",
@@ -56,7 +57,8 @@ def choose_subject(
 def main() -> None:
     collect_seldom()
     try:
-        app()
+        with on_stop():
+            app()
     except UsageError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(error.exit_status)

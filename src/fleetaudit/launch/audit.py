@@ -20,6 +20,7 @@ from fleetaudit.domain.terms import Subject
 from fleetaudit.errors import UsageError
 from fleetaudit.launch.runtime import configured_server, prefect_runtime
 from fleetaudit.launch.server import find_lasting_server
+from fleetaudit.process.signals import on_stop
 from fleetaudit.reports.live import error_console, watching
 from fleetaudit.snapshot.targets import without_credentials
 
@@ -107,10 +108,10 @@ def _run_flow(run: Run, pause_for_fixes: bool, claims: Assignment | None) -> Non
     fields = inspect.signature(deployed.fn).parameters
     form = _form(run.request) | {"pause_for_fixes": pause_for_fixes}
 
-    async def until_signalled() -> None:
+    async def until_signalled(stops: list[int]) -> None:
         filled = {name: value for name, value in form.items() if name in fields and value}
         going = asyncio.ensure_future(flow(**filled, return_state=True))
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in (signal.SIGINT, *stops):
             asyncio.get_running_loop().add_signal_handler(number, going.cancel)
         state = await going
         if state.is_failed():
@@ -118,8 +119,9 @@ def _run_flow(run: Run, pause_for_fixes: bool, claims: Assignment | None) -> Non
             if run.running or isinstance(error, UsageError):  # not just an incomplete audit
                 raise error
 
-    with suppress(asyncio.CancelledError, TerminationSignal):
-        asyncio.run(until_signalled())
+    # The loop leaves the system's handlers when it closes, and `on_stop` puts ours back.
+    with on_stop() as stops, suppress(asyncio.CancelledError, TerminationSignal):
+        asyncio.run(until_signalled(stops))
     if run.running:
         finish(run, failure=INTERRUPTED)
 

@@ -8,6 +8,7 @@ from typing import Any
 from fleetaudit.app.request import RunRequest
 from fleetaudit.errors import UsageError
 from fleetaudit.launch.audit import carry_out
+from fleetaudit.process.signals import on_stop
 from fleetaudit.reports.json_report import as_json
 
 
@@ -27,4 +28,5 @@ def _audit(
 
 
 if __name__ == "__main__":
-    print(json.dumps(_audit(**json.load(sys.stdin))))
+    with on_stop():
+        print(json.dumps(_audit(**json.load(sys.stdin))))

@@ -1,10 +1,12 @@
 """Writable copies of folders that must not change."""
 
+import atexit
 import os
 import shutil
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from fleetaudit.sandbox import confine
 from fleetaudit.sandbox.job import Writable
@@ -45,6 +47,13 @@ class Draft:
 
     def relative(self, text: str) -> str:
         return text.replace(f"file://{self.root}/", "").replace(f"{self.root}/", "")
+
+
+def folder_for_copies() -> TemporaryDirectory[str]:
+    """Removed again at exit: a signal may cut its removal short, or a thread still be copying."""
+    folder = TemporaryDirectory(prefix="fleetaudit-", ignore_cleanup_errors=True)
+    atexit.register(folder.cleanup)
+    return folder
 
 
 def draft_of(base: Path, folder: Path) -> Writable:

@@ -9,14 +9,14 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 from typing import Any, TypeVar, get_args
 
 from filelock import FileLock
 
 from fleetaudit.domain.text import digest
 from fleetaudit.sandbox import confine, kits
-from fleetaudit.sandbox.drafts import Draft, draft_of, remove
+from fleetaudit.sandbox.drafts import Draft, draft_of, folder_for_copies, remove
 from fleetaudit.sandbox.job import ConfinedJob, Ending, Limits, UnavailableError, Writable
 from fleetaudit.sandbox.kits import Kit
 from fleetaudit.sandbox.provisions import SERVICE_FAILED, Provisions, set_up
@@ -136,7 +136,7 @@ class Workshop:
 
     @contextmanager
     def draft(self, *, empty: bool = False) -> Iterator[Draft]:
-        with TemporaryDirectory(prefix="fleetaudit-", ignore_cleanup_errors=True) as temporary:
+        with folder_for_copies() as temporary:
             scratch = Path(temporary).resolve()
             tree = draft_of(self._shim() if empty else self.tree.folder, scratch / "tree")
             # In the audited folder's place, so that editable installs and links lead to it.

@@ -20,6 +20,7 @@ from fleetaudit.errors import UsageError
 from fleetaudit.launch.mcp.jobs import Order, Receipt
 from fleetaudit.launch.mcp.pages import PAGE, as_row, rows_that_fit
 from fleetaudit.ledger.workspace import Workspace
+from fleetaudit.process.signals import on_stop
 from fleetaudit.reports import wording
 
 OUTCOMES = {0: "fixed", 1: "still open"}
@@ -54,10 +55,10 @@ def _end_with_the_server() -> None:
 def main() -> None:
     order, receipt = Order.model_validate_json(sys.stdin.readline()), Receipt()
     opened: list[Run] = []
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     try:
-        receipt.result = _reverify(order, opened) if order.spends else _reproduce(order)
+        with on_stop():
+            receipt.result = _reverify(order, opened) if order.spends else _reproduce(order)
     except UsageError as error:
         receipt.error = str(error)
     except KeyboardInterrupt:
