@@ -63,3 +63,10 @@ def test_one_flag_takes_several_places_and_leaves_the_target(audit, repository):
     words = ["plan", "--json", "--around", "cart/cart.py:5", "mail.py", str(repository.root)]
     shown = CliRunner().invoke(app, words).stdout.partition('"shards"')[2]
     assert "cart/cart.py" in shown and "mail/mail.py" in shown and "bill/bill.py" not in shown
+
+
+def test_plan_names_the_files_that_it_would_read(audit, repository):
+    shown = CliRunner().invoke(app, ["plan", str(repository.root), "--around", "cart/cart.py:5"])
+    assert shown.stdout.partition("Their files")[2].partition("To do")[0].split() == [
+        "cart/cart.py"
+    ]

@@ -1,5 +1,6 @@
 """The commands that take a snapshot and call models, and `plan`, which says what they would do."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
@@ -14,6 +15,7 @@ from fleetaudit.errors import UsageError
 if TYPE_CHECKING:
     from fleetaudit.app.request import RunRequest
     from fleetaudit.app.summary import Summary
+    from fleetaudit.domain.findings import Finding
 
 commands = typer.Typer()
 
@@ -123,11 +125,7 @@ def verify(
     request = RunRequest.of(project, flags, "verify", subject=context.obj)
     verification = understand(request.workspace, what)
     summary = carry_out(request, verification.submit)
-    if not as_json:
-        from fleetaudit.reports.terminal import print_checked
-
-        print_checked(verification.findings())
-    conclude(request, summary, as_json)
+    conclude(request, summary, as_json, about=verification.findings())
 
 
 @commands.command()
@@ -147,14 +145,11 @@ def reverify(
     """
     from fleetaudit.app.request import RunRequest
     from fleetaudit.launch.audit import carry_out
-    from fleetaudit.reports.terminal import print_checked
 
     typed = tuple(id for word in ids or () for id in word.replace(",", " ").split())
     request = RunRequest.of(project, flags, "reverify", subject=context.obj, findings=typed)
     summary = carry_out(request)
-    if summary.asked_about and not as_json:
-        print_checked(summary.asked_about, summary.started.findings)
-    conclude(request, summary, as_json)
+    conclude(request, summary, as_json, about=summary.asked_about)
 
 
 @commands.command()
@@ -192,12 +187,19 @@ def demo() -> None:
 
 
 def conclude(
-    request: "RunRequest", summary: "Summary", as_json: bool, new_only: bool = False
+    request: "RunRequest",
+    summary: "Summary",
+    as_json: bool,
+    new_only: bool = False,
+    about: Sequence["Finding"] = (),
 ) -> NoReturn:
+    """`about` are the findings that the user asked about, if any."""
     from fleetaudit.reports import json_report, terminal
 
     if as_json:
         emit(json_report.json_text(json_report.as_json(summary)))
+    elif about:
+        terminal.print_checked(summary, about)
     else:
         terminal.print_summary(summary)
     raise typer.Exit(summary.exit_status(request.settings.fail_on, new_only))

@@ -49,8 +49,9 @@ def print_case(case: Case) -> None:
     if reproduction := finding.reproduction:
         runtime = one_line(reproduction.runtime)
         screen.heading(f"Reproduction ({runtime})" if runtime else "Reproduction")
-        screen.block(reproduction.program)
-        screen.line()
+        if reproduction.program:
+            screen.block(reproduction.program)
+            screen.line()
         if finding.status is Status.FIXED:
             screen.line((wording.BEFORE_THE_FIX, "yellow"))
         print_outcome(screen, reproduction)
@@ -59,7 +60,8 @@ def print_case(case: Case) -> None:
             screen.line(f"Its command: {one_line(reproduction.command)}")
         if reproduction.provided:
             screen.paragraph(one_line(wording.needs(reproduction)))
-        screen.line(f"To run it again: fleetaudit reproduce {finding.id}")
+        if reproduction.program:
+            screen.line(f"To run it again: fleetaudit reproduce {finding.id}")
     if patch := finding.patch:
         print_patch(screen, patch, finding.id)
     if finding.fix_checks:

@@ -103,6 +103,11 @@ def print_forecast(run: Run, forecast: Forecast) -> None:
         screen.table(["Shard", "Files", "Lines"], rows)
         if len(shards) > SHARDS_SHOWN:
             screen.line(f"… and {len(shards) - SHARDS_SHOWN:,} more")
+        if run.request.around:
+            screen.heading("Their files")
+            for piece in (piece for each in shards for piece in each.pieces):
+                is_whole = piece.end - piece.start + 1 == snapshot.files[piece.path].lines
+                screen.line(one_line(piece.path), "" if is_whole else f":{piece.start}-{piece.end}")
         screen.heading("To do")
         rounds = [
             (r.number, r.axis, len(r.shards), r.readings, _cost(run, r.total.dollars))

@@ -51,7 +51,7 @@ class LiveView:
                 self._status_set(event)
             case ev.WorkFailed():
                 self.say(f"failed: {event.work}: {event.reason}", "yellow")
-            case ev.RoundFinished():
+            case ev.RoundFinished() if self._run.agenda.goes_into_rounds:
                 confirmed = f"{self._confirmed_now[event.round]} confirmed, " if event.round else ""
                 self.say(
                     f"{title_of(event.round)}: {count(event.readings, 'reading')}, {confirmed}"

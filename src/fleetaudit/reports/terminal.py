@@ -1,6 +1,6 @@
 """The summary that a run prints last, and lists of findings."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from fleetaudit.app.summary import Summary
 from fleetaudit.domain.findings import Finding, by_family
@@ -41,12 +41,7 @@ def print_summary(summary: Summary) -> None:
             if len(groups) > TOP:
                 screen.line(f"… and {sum(map(len, groups[TOP:])):,} more")
     _print_list(screen, "Shards that do not dry", [shard.name for shard in summary.restless])
-    failures = [
-        f"{problem.work}: {one_line(problem.reason, 300)}"
-        + (f" (blocked: {summary.command} waive {problem.key})" if problem.blocked else "")
-        for problem in sorted(summary.problems, key=lambda problem: not problem.blocked)
-    ]
-    _print_list(screen, "Work that failed", failures)
+    _print_failures(screen, summary)
     _print_list(screen, "Waived", summary.waived)
     _print_list(screen, "Left unread", [shard.name for shard in summary.unread])
     _print_list(screen, "Remarks", summary.remarks, len(summary.remarks))
@@ -105,6 +100,15 @@ def _print_curve(screen: Screen, summary: Summary) -> None:
         screen.line(f"{each.number:3} {each.axis:10} {each.confirmed:4} ", (bar, "cyan"))
 
 
+def _print_failures(screen: Screen, summary: Summary) -> None:
+    failures = [
+        f"{problem.work}: {one_line(problem.reason, 300)}"
+        + (f" (blocked: {summary.command} waive {problem.key})" if problem.blocked else "")
+        for problem in sorted(summary.problems, key=lambda problem: not problem.blocked)
+    ]
+    _print_list(screen, "Work that failed", failures)
+
+
 def _print_list(screen: Screen, title: str, items: Sequence[str], most: int = 5) -> None:
     if items:
         screen.heading(title)
@@ -129,9 +133,9 @@ def _next_steps(summary: Summary) -> dict[str, str]:
     return {summary.command_for(*words.split()): purpose for words, purpose in steps.items()}
 
 
-def print_checked(findings: Sequence[Finding], named: Collection[str] = ()) -> None:
-    """What `verify` or `reverify` made of its findings. One not `named` came in with a fix."""
-    screen = Screen()
+def print_checked(summary: Summary, findings: Sequence[Finding]) -> None:
+    """What `verify` or `reverify` made of the findings that it was asked about."""
+    screen, named = Screen(), summary.started.findings
     for finding in findings:
         title = one_line(f"{finding.where}: {finding.claim.title}", 300)
         screen.line((finding.id, "cyan"), (f" is {finding.status}. ", "bold"), title)
@@ -139,7 +143,14 @@ def print_checked(findings: Sequence[Finding], named: Collection[str] = ()) -> N
             screen.line("  It is listed because a fix that you asked about brought it in.")
         if reason := wording.status_reason(finding):
             screen.paragraph(reason, indent=2)
+    if summary.outcome is Outcome.INCOMPLETE or (summary.finished and summary.finished.cut_short):
+        stopped = f"Not finished: {summary.why}. Run the command again to go on."
+        screen.line((stopped, "bold red"))
+    _print_failures(screen, summary)
+    _print_list(screen, "Remarks", summary.remarks, len(summary.remarks))
     screen.line()
+    screen.line((" ".join([f"In the whole project: {summary.tally}.", *summary.labels]), "dim"))
+    screen.line((wording.spending(summary), "dim"))
 
 
 def print_signoff(summary: Summary, signed: SignedOff) -> None:
