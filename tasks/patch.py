@@ -18,6 +18,7 @@ from fleetaudit.sandbox.job import UnavailableError
 from fleetaudit.schedule.defects import Defect
 from fleetaudit.stages.fleet import Fleet
 from fleetaudit.stages.patch import assembly, writer
+from fleetaudit.stages.patch.edits import beside_any_other
 from fleetaudit.stages.patch.trial import Trial, failing_tests
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,7 @@ class Attempt:
         self.defect, self.position = defect, position
         self.rejected: list[Rejected] = []
         self.failing: Mapping[str, Reproduction] = {}
+        self.tests: list[Reproduction] = []
         self.passing: Mapping[str, Reproduction] = {}
         self.held_back: dict[str, Reproduction | None] = {}
         self.evidence: list[Evidence] = []
@@ -42,15 +44,12 @@ class Attempt:
             stopped = Rejected(diff=earlier.diff, by=earlier.evidence[-1])
             self.rejected, self.evidence = [*earlier.rejected, stopped], earlier.evidence[:1]
             self.failing, self.held_back = earlier.failing, earlier.held_back
+            self.tests = earlier.tests
         self.name = defect.name + ", second attempt" * bool(earlier)
 
     @property
     def has_failed(self) -> bool:
         return any(each.result is Result.FAILED for each in self.evidence)
-
-    @property
-    def tests(self) -> list[Reproduction]:
-        return list(filter(assembly.can_join_the_suite, self.failing.values()))
 
     def note(self, evidence: Evidence) -> Output[Evidence]:
         self.evidence.append(evidence)
@@ -78,6 +77,8 @@ class Check(Work):
 async def test_fails(run: Run, attempt: Attempt) -> Output[Evidence]:
     members = attempt.defect.members
     attempt.failing, evidence = await failing_tests(run.code, members, run.reproducer())
+    tests = filter(assembly.can_join_the_suite, attempt.failing.values())
+    attempt.tests = [beside_any_other(run.code.whole.snapshot, each) for each in tests]
     return attempt.note(evidence)
 
 

@@ -92,6 +92,7 @@ def test_with_no_suite_a_patch_is_only_reasoned(shop):
     made = shop.audit(fix=1).findings[0].patch
     assert (made.state, made.tests) == ("reasoned", ())
     assert made.reason.startswith("Not run: test fails, test passes, suite.")
+    assert made.reason.endswith("No test runner was found for this code.")
     assert shop.fix().patch == made and schemas(shop) == []
 
 

@@ -1,7 +1,10 @@
 """Which bugs get a patch, and what a patch is called, after things have gone otherwise."""
 
+import subprocess
+
 import pytest
 
+from fleetaudit.app.delivery import Delivery
 from fleetaudit.app.fixing import exit_status
 from fleetaudit.errors import UsageError
 from tests.audit.fleet import Bug
@@ -93,3 +96,45 @@ def test_a_writer_who_never_gives_a_usable_answer_is_not_paid_every_night(shop):
 def test_a_patch_that_empties_its_file_fails(shop):
     shop.attempts = [patch(edit("", old=BOXES))]
     assert "It empties packing.py" in shop.audit(fix=1).findings[0].patch.reason
+
+
+def apply(shop, bug):
+    printed = command(shop, "patch", bug.id).stdout_bytes
+    subprocess.run(["git", "apply"], input=printed, cwd=shop.repository.root, check=True)
+
+
+def test_a_patch_outlives_a_restore_that_leaves_its_test_behind(shop):
+    shop.repository.commit()
+    [bug] = shop.audit(fix=1).findings
+    apply(shop, bug)
+    shop.repository.git("restore", ".")
+    assert shop.fix().patch == bug.patch and shop.repository.asked() == []
+    apply(shop, bug)
+    assert RIGHT in (shop.repository.root / "packing.py").read_text()
+
+
+def test_a_failure_on_other_code_does_not_hide_a_proven_patch(shop):
+    [bug] = shop.audit(fix=1).findings
+    shop.repository.edit("packing.py", "def is_empty", "def is_void")
+    shop.attempts = [patch(declined="It is the owners' choice.")]
+    assert shop.fix().patch.state == "declined"
+    shop.repository.write({"packing.py": BOXES})
+    assert shop.repository.listed()[0].patch == bug.patch
+
+
+def test_after_half_a_fix_the_new_test_joins_the_first(shop):
+    repository, half = shop.repository, "return items // per_box + (items % per_box == 1)"
+    [bug] = shop.audit().findings
+    first = {bug.reproduction.path: bug.reproduction.program}
+    repository.write(first | {"packing.py": BOXES.replace(BUGGY, half)})
+    repository.commit()
+    shop.hunted_with = "self.assertEqual(boxes(8, 6), 2)"
+    assert repository.audit("reverify").findings[0].status == "half-fixed"
+    shop.attempts = [patch(edit(RIGHT, half))]
+    bug = shop.fix()
+    assert bug.patch.state == "proven" and not first.keys() & bug.patch.tests
+    repository.write({"notes.txt": "So that the branch is proved afresh.\n"})
+    delivery = Delivery(repository.request().workspace, known=[bug])
+    assert delivery.to_branch("fixes", [bug])[0].where
+    assert "boxes(8, 6)" in repository.git("show", f"fixes:{bug.patch.tests[0]}")
+    assert repository.git("diff", "main", "fixes", "--", *first) == ""

@@ -4,7 +4,9 @@ import pytest
 
 from fleetaudit.codeindex import hunks
 from fleetaudit.codeindex.real_bytes import spliced
+from fleetaudit.sandbox.job import UnavailableError
 from fleetaudit.snapshot.model import Snapshot
+from fleetaudit.stages.patch.edits import own_lines_formatted
 
 WORDS = ["", "a", "b", "-- a/x", "++ b/x", "@@ -1 +1 @@", "é", "\f"]
 
@@ -40,3 +42,23 @@ def test_a_hunk_follows_its_code_and_fits_nothing_else():
 
 def test_a_file_with_no_final_newline_gets_none():
     assert spliced("a.py", b"a\r\nb", [hunks.Replacement(1, 2, ["c", "d"])]) == b"a\r\nc\r\nd"
+
+
+def test_a_test_that_the_project_already_holds_is_not_added_again():
+    code, module = "fn a() { 1 }\n" + "// more\n" * 9, "\nmod regression_1 { fn t() {} }\n"
+    fixed = code.replace("1", "2")
+    diff = hunks.diff_of(
+        Snapshot.of({"a.rs": code}), {"a.rs": fixed + module, "a.test.js": "it('works')\n"}
+    )
+    copied = {"a.rs": code + module, "a.test.js": 'it( "works" );\n'}
+    assert hunks.placed(Snapshot.of(copied), diff) == {"a.rs": [(0, 1, ["fn a() { 2 }"])]}
+    other = module.replace("1", "7")
+    after = hunks.patched(Snapshot.of({"a.rs": code + other}), diff)
+    assert after.text("a.rs") == fixed + module + other
+    assert not hunks.fits(Snapshot.of(copied | {"a.test.js": "it('is mine')\n"}), diff)
+
+
+def test_formatting_that_cannot_be_kept_to_the_patch_is_not_claimed():
+    before, text = ["import b", "", "x = 1"], "import b\n\nx = 1\nimport a\n"
+    with pytest.raises(UnavailableError, match="other lines"):
+        own_lines_formatted(before, text, "import a\nimport b\n\nx = 1\n")

@@ -8,6 +8,7 @@ from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.patches import Evidence, Patch, Result
 from fleetaudit.sandbox.reproduce import Reproducer
+from fleetaudit.stages.patch.edits import renamed
 from fleetaudit.stages.patch.trial import Trial
 
 
@@ -25,7 +26,11 @@ def prove_together(
     mended = {id for patch in patches for id in patch.findings}
     members = [each for each in findings if each.id in mended and each.place.file in base.files]
     tests = {path for patch in patches for path in patch.tests}
-    tested = [each.id for each in members if each.reproduction and each.reproduction.path in tests]
+    tested = [
+        each.id
+        for each in members
+        if (test := each.reproduction) and {test.path, renamed(test).path} & tests
+    ]
     trial = Trial(Codebase(base), reproducer, diff, members, tested)
 
     async def checked() -> Evidence:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher, unified_diff
 from typing import NamedTuple
 
+from fleetaudit.domain.text import unformatted
 from fleetaudit.snapshot.model import Snapshot, split_lines
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
@@ -50,11 +51,17 @@ def paths_in(diff: str) -> list[str]:
 
 
 def placed(snapshot: Snapshot, diff: str) -> dict[str, list[Replacement]]:
-    """The changed lines of each file, in order. A hunk may have moved, but must match exactly."""
+    """The changed lines of each file, in order. A hunk may have moved, but must match exactly.
+
+    A test that the project already holds is left out: it was copied, or outlived a `git restore`.
+    """
     by_path: dict[str, list[Replacement]] = {}
     shifts: dict[str, int] = {}
     for path, is_new_file, start, old, new in _hunks(diff):
-        if is_new_file == (path in snapshot.files):
+        exists = path in snapshot.files
+        if is_new_file and exists and _holds(snapshot.lines(path), new):
+            continue
+        if is_new_file == exists:
             raise DoesNotApply(f"{path} {'exists already' if is_new_file else 'is gone'}")
         lines, earlier = [] if is_new_file else snapshot.lines(path), by_path.setdefault(path, [])
         first = earlier[-1].end if earlier else 0
@@ -65,8 +72,16 @@ def placed(snapshot: Snapshot, diff: str) -> dict[str, list[Replacement]]:
         expected = start + shifts.get(path, 0)
         at = min(found, key=lambda n: abs(n - expected))
         shifts[path] = at - start
-        earlier += [Replacement(at + a, at + b, added) for a, b, added in differences(old, new)]
-    return by_path
+        earlier += [
+            Replacement(at + a, at + b, added)
+            for a, b, added in differences(old, new)
+            if not (a == len(old) and _holds(lines[at + a :], added))  # once the file's end
+        ]
+    return {path: changes for path, changes in by_path.items() if changes}
+
+
+def _holds(lines: Sequence[str], part: Sequence[str]) -> bool:
+    return bool(wanted := unformatted("".join(part))) and wanted in unformatted("".join(lines))
 
 
 def fits(snapshot: Snapshot, diff: str) -> bool:

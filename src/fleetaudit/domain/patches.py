@@ -107,7 +107,7 @@ class Patch(Fact):
             for step in Step
             if {each.result for each in evidence if each.step is step} != {Result.HELD}
         ]
-        why = next((each.detail for each in evidence if each.result is Result.NOT_RUN), "")
+        why = " ".join(dict.fromkeys(it.detail for it in evidence if it.result is Result.NOT_RUN))
         return cls(
             state=PatchState.REASONED if lacking else PatchState.PROVEN,
             reason=f"Not run: {', '.join(lacking)}. {why}" if lacking else "",

@@ -70,7 +70,7 @@ def ids_to_fix(
     defects = defects_among(each for each in book if not obstacle(each))
     if not typed:
         if not top:
-            raise UsageError("Say which bugs to fix: give their ids, or --top N for the worst.")
+            raise UsageError("Say which bugs to fix: give ids in `findings`, or a number in `fix`.")
         return [member.id for each in defects[:top] for member in each.members]
     named = list(map(book.lookup, typed))
     for finding in named:

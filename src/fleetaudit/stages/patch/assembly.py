@@ -23,14 +23,12 @@ def assemble(shop: Workshop, edits: str, tests: Sequence[Reproduction]) -> tuple
     for path, text in texts.items():
         if not (formatter := formatter_for(old, path)):
             continue
+        before = old.lines(path) if path in old.files else []
         try:
-            tidy = formatted(shop, formatter, path, text)
+            texts[path] = own_lines_formatted(before, text, formatted(shop, formatter, path, text))
         except UnavailableError as problem:
             notes.append(f"{path} was not formatted: {str(problem).rstrip('.')}.")
         else:
-            texts[path] = own_lines_formatted(
-                old.lines(path) if path in old.files else [], text, tidy
-            )
             notes.append(f"Formatted with {formatter.name}.")
     detail = " ".join(dict.fromkeys(notes))
     return hunks.diff_of(old, texts), Evidence(step=Step.EDITS, result=Result.HELD, detail=detail)

@@ -8,9 +8,10 @@ from pydantic import BaseModel
 
 from fleetaudit.codeindex.hunks import Replacement, differences, replaced
 from fleetaudit.domain.reproduction import Reproduction
-from fleetaudit.domain.text import one_line, unformatted
+from fleetaudit.domain.text import digest, one_line, unformatted
 from fleetaudit.llm.answers import Line
 from fleetaudit.llm.conversation import BadAnswer
+from fleetaudit.sandbox.job import UnavailableError
 from fleetaudit.sandbox.work_tree import DECIDES_PACKAGES
 from fleetaudit.snapshot.masking import MASK
 from fleetaudit.snapshot.model import Snapshot, split_lines
@@ -115,6 +116,21 @@ def _rust_tests(snapshot: Snapshot, path: str) -> list[str]:
     return [found[0] for found in _TESTS_IN_RUST.finditer(snapshot.text(path))]
 
 
+def renamed(test: Reproduction) -> Reproduction:
+    """With another tag, so that it can stand beside an earlier test of the same bug."""
+    tag = digest(test.program)[: len(test.tag)]
+    words = {name: getattr(test, name) for name in ("program", "path", "tag")}
+    return test.model_copy(update={k: text.replace(test.tag, tag) for k, text in words.items()})
+
+
+def beside_any_other(snapshot: Snapshot, test: Reproduction) -> Reproduction:
+    """After half a fix, the project may hold the bug's first test, which passes by now."""
+    held = snapshot.text(test.path) if test.path in snapshot.files else ""
+    is_taken = f"_{test.tag}" in held if test.appended else bool(held)
+    is_another = is_taken and unformatted(test.program) not in unformatted(held)
+    return renamed(test) if is_another else test
+
+
 def with_tests(snapshot: Snapshot, tests: Iterable[Reproduction]) -> dict[str, str]:
     """The files that hold these tests. A copy that the project already has is left alone."""
     texts: dict[str, str] = {}
@@ -132,7 +148,10 @@ def with_tests(snapshot: Snapshot, tests: Iterable[Reproduction]) -> dict[str, s
 
 
 def own_lines_formatted(before: Sequence[str], text: str, tidy: str) -> str:
-    """`text` with only those of the formatter's changes that fall on lines which `before` lacks."""
+    """`text` with only those of the formatter's changes that fall on lines which `before` lacks.
+
+    Raises UnavailableError if those cannot be taken apart from the others.
+    """
     lines = split_lines(text)
     kept = differences(lines, before)
     own = {number for start, end, _ in kept for number in range(start, end)}
@@ -145,8 +164,6 @@ def own_lines_formatted(before: Sequence[str], text: str, tidy: str) -> str:
     changes = list(filter(is_ours, differences(lines, split_lines(tidy))))
     result = "".join(f"{line}\n" for line in replaced(lines, changes))
     # Half of a move, such as of an import, would change what the code does.
-    return (
-        result
-        if sorted(unformatted(result)) == sorted(unformatted(text)) or result == tidy
-        else text
-    )
+    if sorted(unformatted(result)) != sorted(unformatted(text)) and result != tidy:
+        raise UnavailableError("its formatter would change other lines too")
+    return result

@@ -104,17 +104,20 @@ class FixChecker:
 
     def _after(self, found: Hunt, rerun: Reproduction | None, as_it_was: bool) -> list[ev.Event]:
         still = self._before if self._before.is_open else Status.CONFIRMED
+        half = Status.HALF_FIXED if self._before.is_open else still
         answer, own, place, doubt = found.answer, found.reproduction, self._place, ""
         status, reason, moves = Status.FIXED, answer.reason, list[ev.Event]()
         if answer.verdict is Verdict.STANDS:
             partly = answer.extent == "part" or _is(rerun, ReproState.passes)
-            status = Status.HALF_FIXED if partly and self._before.is_open else still
+            status = half if partly else still
             cited = next((each for each in found.citations if self._code.audits(each.file)), None)
             if place.gone and cited:
                 place = self._code.place(cited.file, cited.line)
                 moves.append(ev.Placed(finding=self._finding.id, place=place))
         elif doubt := UNCHANGED if as_it_was and self._before.is_open else self._doubt(rerun, own):
-            status, reason = still, f"{doubt} The verifier thinks that it is fixed: {answer.reason}"
+            partly = _is(rerun, ReproState.passes) and _is(own, ReproState.reproduced)
+            status = half if partly and not as_it_was else still
+            reason = f"{doubt} The verifier thinks that it is fixed: {answer.reason}"
         elif place.gone:
             reason = f"its code is gone. {answer.reason}"
         awaits = doubt not in ("", UNCHANGED) and _is(rerun, ReproState.not_run)
