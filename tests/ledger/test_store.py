@@ -147,3 +147,22 @@ def test_others_get_their_turn_beside_a_writer_that_never_pauses(ledger):
     assert {"x", "y", "z"} <= set(keys(ledger))
     numbers = [row["seq"] for row in ledger.query("SELECT seq FROM events ORDER BY seq")]
     assert numbers == list(range(1, len(numbers) + 1))
+
+
+def test_a_reader_sees_a_ledger_that_was_replaced_and_holds_none_after_a_failure(ledger, tmp_path):
+    write(ledger, "old")
+    assert keys(ledger) == ["old"]
+    (other := Ledger(tmp_path / "other.duckdb")).prepare()
+    write(other, "new")
+    other.path.replace(ledger.path)
+    assert keys(ledger) == ["new"]
+    with pytest.raises(ZeroDivisionError), ledger.transaction() as _held:
+        raise ZeroDivisionError
+    with child(HOLDER, ledger.path):
+        pass
+    assert keys(ledger) == ["new"]
+
+
+def test_a_large_query_spills_beside_the_ledger_and_not_into_the_current_folder(ledger):
+    [row] = ledger.query("SELECT current_setting('temp_directory') AS folder")
+    assert row["folder"] == f"{ledger.path}.tmp"

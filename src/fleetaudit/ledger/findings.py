@@ -15,14 +15,14 @@ JUDGEMENTS = (ev.Found, ev.Merged, ev.VoteRequested, ev.Voted, ev.FixChecked, ev
 KINDS = (*JUDGEMENTS, ev.Patched, ev.Decided, ev.Placed, ev.StatusSet)
 RECENT_BRANCHES = 8
 # Each branch records where all findings stand. Of an old one, only what it found out is of use.
-OF_USE = f"""kind NOT IN ('Placed', 'StatusSet') OR branch = ?
-    OR branch = (SELECT mode(branch) FROM runs)
+OF_USE = f"""kind NOT IN ('Placed', 'StatusSet') OR branch = $1
+    OR branch = (SELECT mode(branch) FROM events WHERE kind = 'RunStarted')
     OR branch IN (
-        SELECT branch FROM runs GROUP BY branch ORDER BY max(started_at) DESC
-        LIMIT {RECENT_BRANCHES})
-    OR (branch, body ->> 'finding') IN (
+        SELECT branch FROM events WHERE kind = 'RunStarted'
+        GROUP BY branch ORDER BY max("at") DESC LIMIT {RECENT_BRANCHES})
+    OR (branch, CASE WHEN branch <> $1 THEN body ->> 'finding' END) IN (
         SELECT (branch, body ->> 'finding') FROM events
-        WHERE kind IN ('Found', 'Merged', 'Voted', 'FixChecked', 'Decided'))"""
+        WHERE branch <> $1 AND kind IN ('Found', 'Merged', 'Voted', 'FixChecked', 'Decided'))"""
 OF_FINDINGS = "(body ->> 'finding') IN (SELECT unnest(?))"
 
 

@@ -1,12 +1,14 @@
-"""The DuckDB file. No connection is held, because one open process shuts out every other."""
+"""The DuckDB file. It is never left open, because one open process shuts out every other."""
 
 import json
 import os
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -157,7 +159,7 @@ class Ledger:
             reraise=True,
         )
         with self._errors(), self._turn(seconds):
-            with patiently(duckdb.connect, self.path, read_only, CONFIG) as connection:
+            with (_reader if read_only else _writer)(self.path, patiently) as connection:
                 if self._format(connection) == FORMAT:
                     yield _with_views(connection, read_only)
                     return
@@ -165,7 +167,7 @@ class Ledger:
             # An older ledger that cannot be written to is upgraded in memory, on each use.
             writable = all(os.access(each, os.W_OK) for each in (self.path, self.path.parent))
             where = self.path if writable or not read_only else ":memory:"
-            with patiently(duckdb.connect, where, False, CONFIG) as connection:
+            with _writer(where, patiently) as connection:
                 connection.execute("BEGIN; DROP TABLE IF EXISTS meta; DROP TABLE IF EXISTS events")
                 connection.execute(TABLES)
                 entries = (row | {"body": json.loads(row["body"])} for row in rows)
@@ -196,6 +198,34 @@ class Ledger:
                 else "Check its permissions and the free space; if it is damaged, move it away."
             )
             raise LedgerError(f"Cannot use the ledger {self.path}: {error}\n{remedy}") from error
+
+
+def _writer(path: Path | str, patiently: Retrying) -> duckdb.DuckDBPyConnection:
+    return patiently(duckdb.connect, path, False, CONFIG)
+
+
+@contextmanager
+def _reader(path: Path, patiently: Retrying) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Attaching the file costs a tenth of what starting DuckDB does, so an empty one is kept."""
+    engine, quoted = _engine(path, threading.get_ident()), str(path).replace("'", "''")
+    try:
+        patiently(engine.execute, f"ATTACH '{quoted}' AS ledger (READ_ONLY)")
+        with engine.cursor() as connection:
+            yield connection.execute("USE ledger")
+        engine.execute("DETACH ledger")
+    except BaseException:  # it may be broken, and may still hold the file
+        _engine.cache_clear()
+        engine.close()
+        raise
+
+
+@lru_cache(maxsize=4)
+def _engine(path: Path, thread: int) -> duckdb.DuckDBPyConnection:
+    own = {
+        "temp_directory": f"{path}.tmp",  # or a large query would spill into the current folder
+        "allocator_bulk_deallocation_flush_threshold": "16MB",  # or it keeps what it has freed
+    }
+    return duckdb.connect(config=CONFIG | own)
 
 
 def _rows(
