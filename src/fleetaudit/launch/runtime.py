@@ -15,6 +15,7 @@ from fleetaudit.config.home import Home
 from fleetaudit.domain.text import one_line
 from fleetaudit.errors import UsageError
 from fleetaudit.launch.server import NO_TELEMETRY, find_lasting_server, temporary_server
+from fleetaudit.process.memory import no_collections
 
 ANSWER_SECONDS = 15
 LOGS_TO_API_ONLY = {
@@ -106,8 +107,9 @@ def _prefect_paths(home: Home) -> dict[str, str]:
 def _read_settings() -> str | None:
     """Make Prefect read its settings anew. Returns the address of the server that they name."""
     try:
-        from prefect.context import refresh_global_settings_context
-        from prefect.settings import get_current_settings
+        with no_collections():
+            from prefect.context import refresh_global_settings_context
+            from prefect.settings import get_current_settings
 
         refresh_global_settings_context()
         url = get_current_settings().api.url

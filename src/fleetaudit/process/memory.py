@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
+OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 @cache
@@ -18,9 +18,10 @@ def collect_seldom() -> None:
 
 @contextmanager
 def no_collections() -> Iterator[None]:
-    """For a large import, which makes no garbage to look for."""
+    """For a large import, whose objects last. Collections pass over them afterwards too."""
     gc.disable()
     try:
         yield
     finally:
+        gc.freeze()
         gc.enable()

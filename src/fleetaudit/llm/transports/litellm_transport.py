@@ -1,7 +1,6 @@
 """The transport over litellm. It learns from an endpoint's refusals how to ask it."""
 
 import asyncio
-import gc
 import json
 import os
 import re
@@ -63,7 +62,6 @@ def load_litellm() -> Any:
     litellm.suppress_debug_info = True
     litellm.openai_key = "none"  # or a provider that has no key of its own is sent OPENAI_API_KEY
     litellm.input_callback.append(RawReplyKeeper())
-    gc.freeze()  # or each full collection walks all that was imported, and stalls every call
     return litellm
 
 
