@@ -32,6 +32,15 @@ def test_an_unchanged_file_is_not_read_again_and_an_edited_one_is(take, tmp_path
     assert take() == ("x = 1\n", 1)
 
 
+def test_files_that_leave_no_text_in_the_snapshot_are_not_read_again(take, tmp_path):
+    (tmp_path / "tree/empty.py").write_text("")
+    (lock := tmp_path / "tree/package-lock.json").write_text(f'{{"password": "{SECRET}"}}\n')
+    assert [take()[1] for _ in range(3)] == [3, 0, 0]
+    assert SECRET not in (tmp_path / "store/masked.json").read_text()
+    lock.write_text("{}\n")
+    assert take()[1] == 1
+
+
 @pytest.mark.parametrize("damaged", ["masked.json", "blobs/*"])
 def test_damaged_state_is_not_believed(take, tmp_path, damaged):
     text, _ = take()

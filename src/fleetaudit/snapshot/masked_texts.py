@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -30,13 +30,16 @@ class MaskedTexts:
 
     def read(self, entry: FileEntry, guessed: dict[str, str]) -> str | Skip:
         key = digest(self._rules, entry)
-        text = self._stored(self._before.get(key)) or reading.read(entry, guessed)
+        stored = self._stored(self._before.get(key))
+        text = reading.read(entry, guessed) if stored is None else stored
         is_settled = 0 < entry.changed_at < self._settled
         if isinstance(text, str) and is_settled and entry.path not in guessed:
             self._now[key] = digest_of(text)
         return text
 
-    def keep(self) -> None:
+    def keep(self, unstored: Iterable[str]) -> None:
+        """No blob holds the `unstored` texts, such as lock files, so they are kept here."""
+        self._now |= {digest_of(text): text for text in unstored}
         if self._now != self._before:
             with suppress(OSError):
                 partial = self._file.with_suffix(f".{os.getpid()}")
@@ -44,8 +47,8 @@ class MaskedTexts:
                 partial.replace(self._file)
 
     def _stored(self, name: str | None) -> str | None:
-        with suppress(OSError, ValueError, TypeError):
-            if name and digest_of(text := self._read_blob(name)) == name:
+        with suppress(OSError, ValueError, TypeError, AttributeError):
+            if name and digest_of(text := self._before.get(name) or self._read_blob(name)) == name:
                 return text
         return None
 

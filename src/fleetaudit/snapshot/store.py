@@ -59,7 +59,7 @@ class SnapshotStore:
         snapshot.fingerprint = _fingerprint(listing)
         if keep:
             self.save(snapshot)
-            memo.keep()
+            memo.keep(text for path, text in texts.items() if path not in snapshot.files)
         return snapshot
 
     def save(self, snapshot: Snapshot) -> None:
