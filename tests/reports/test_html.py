@@ -384,6 +384,19 @@ def test_without_its_snapshot_a_finding_shows_the_quoted_code(summary):
     assert "return total / len(prices)" in page
 
 
+@pytest.mark.parametrize(
+    ("above", "mark"),
+    [("/* a\nb", "/*"), ("x\n/* a\nb */", ""), ("/* a */ x /* b\n * c", "/*"), ("'a/*'\nb", "")],
+)
+def test_an_excerpt_says_whether_it_starts_inside_a_comment(story, above, mark):
+    (story.root / "prices.py").write_text(above + "\n" * 9 + "    return total / len(prices)\n")
+    story.snapshot = story.workspace.snapshots.take(story.root).id
+    story.start()
+    story.find("F-1", line=above.count("\n") + 10)
+    story.finish()
+    assert re.findall('data-open="(.*?)"><span', as_html(load_summary(story.workspace))) == [mark]
+
+
 def test_colours_are_right_when_the_excerpt_starts_inside_a_docstring(visit, story):
     docstring = '    """The mean.\n\n    One.\n    Two.\n    Three.\n    """\n'
     code = f"def mean(prices):\n{docstring}    return total / len(prices)\n"

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable
+from functools import lru_cache
 
 from markupsafe import Markup
 
@@ -25,8 +26,8 @@ def excerpt(summary: Summary, finding: Finding) -> Markup:
         f'<span data-line="{n}"{" class=cited" * (n == place.line)}>{line}\n</span>'
         for (n, _), line in zip(numbered, lines, strict=True)
     ]
-    above = summary.snapshot.lines(place.file)[: numbered[0][0] - 1]
-    return _listing(rows, place.file, _left_open("\n".join(above)))
+    left_open = _left_open(summary.snapshot.text(place.file))
+    return _listing(rows, place.file, left_open[numbered[0][0] - 1])
 
 
 def quoted(text: str, file: str) -> Markup:
@@ -52,11 +53,17 @@ def _lines(text: str) -> list[str]:
     return html.escape(text, quote=False).split("\n")
 
 
-def _left_open(above: str) -> str:
-    """The mark that began a docstring or a comment which is still going on."""
-    if above.count('"""') % 2:
-        return "&quot;" * 3
-    return "/*" if max(above.rfind("\n/*"), above.rfind(" /*")) > above.rfind("*/") else ""
+@lru_cache(maxsize=256)
+def _left_open(text: str) -> list[str]:
+    """For each line, the mark that began a docstring or a comment which is still going on."""
+    marks, quotes, comment = [], 0, ""
+    for line in text.split("\n"):
+        marks.append("&quot;&quot;&quot;" if quotes % 2 else comment)
+        quotes += line.count('"""')
+        if "*" in line:
+            opened, closed = f" {line}".rfind(" /*"), line.rfind("*/")
+            comment = "/*" if opened > closed else "" if closed >= 0 else comment
+    return marks
 
 
 def _listing(rows: Iterable[str], file: str = "", left_open: str = "") -> Markup:
