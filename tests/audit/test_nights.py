@@ -4,10 +4,13 @@ import pytest
 
 from fleetaudit.app import run_record
 from fleetaudit.app.decisions import decide
+from fleetaudit.app.plan import plan
+from fleetaudit.app.run import open_run
 from fleetaudit.app.summary import load_summary
 from fleetaudit.domain.terms import Action, Dismissal, Outcome, Severity
 from fleetaudit.reports.json_report import as_json
-from tests.audit.fleet import REFUTED, STANDS, Bug, statuses
+from fleetaudit.snapshot.model import Snapshot
+from tests.audit.fleet import REFUTED, STANDS, Bug, lenses_of, source_lines, statuses
 from tests.audit.test_rounds import CART, SKIPS_FIRST, shards
 from tests.provider import Refuse, Tools
 
@@ -166,3 +169,19 @@ def test_a_runs_summary_is_the_ledgers_even_after_a_late_decision(repository, fl
 
     assert statuses(summary) == [("Always one", "confirmed"), (SKIPS_FIRST.title, "dismissed")]
     assert as_json(summary) == as_json(load_summary(workspace))
+
+
+@pytest.mark.parametrize("unreported", ["", "def label(name):\n    return name\n"])
+def test_reported_code_is_not_read_as_untouched_nor_parsed_for_a_plan(
+    repository, fleet, monkeypatch, unreported
+):
+    repository.write({"cart.py": f"def total(prices):\n    return sum(prices[1:])\n{unreported}"})
+    fleet.bugs = [SKIPS_FIRST]
+    assert repository.audit().is_dry
+    readings = [each for each in repository.asked("FinderAnswer") if "untouched" in lenses_of(each)]
+    shown = [text for each in readings for *_, text in source_lines(each)]
+    assert shown == unreported.splitlines()
+
+    monkeypatch.delattr(Snapshot, "symbols")
+    with open_run(repository.request("plan")) as run:
+        assert plan(run).rounds == []

@@ -9,6 +9,8 @@ import pytest
 from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.codeindex.lookups import still_true
 from fleetaudit.llm.tools import Toolbox
+from fleetaudit.snapshot import syntax
+from fleetaudit.snapshot.model import Snapshot
 from fleetaudit.snapshot.store import SnapshotStore
 
 LINES = ["apple = 1", "pear = 2", "plum = 3  # apple", "def fig(): pass"]
@@ -50,3 +52,10 @@ def test_a_kept_verdict_agrees_with_asking_the_tool_again(seed, tmp_path):
             traces += [(trace, code.snapshot.id, blanked) for trace in made]
         code.lookups.keep(kept)
     assert verdicts == {False, True}
+
+
+def test_a_verdict_is_reached_again_with_new_parsers(monkeypatch):
+    lookups = Codebase(Snapshot.of({"a.py": "x = 1\n"})).lookups
+    assert lookups.once(lambda: True, "question") and lookups.once(lambda: False, "question")
+    monkeypatch.setattr(syntax, "edition", lambda: "newer")
+    assert not lookups.once(lambda: False, "question")

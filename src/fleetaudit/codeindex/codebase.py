@@ -158,6 +158,12 @@ class Codebase:
     def _region_digest(self, path: str, line: int) -> str:
         return self._digest(self.region(path, line))
 
+    def has_region(self, path: str, line: int, wanted: str) -> bool:
+        """Remembered for as long as the snapshot stays the same, so that nothing is parsed."""
+        return self.lookups.once(
+            lambda: self.region_digest(path, line) == wanted, path, line, wanted
+        )
+
     def symbol_at(self, path: str, line: int) -> str:
         return symbol_at(self.snapshot, path, line)
 
@@ -166,6 +172,7 @@ class Codebase:
 
     def place(self, path: str, line: int) -> Place:
         text, symbol = self.snapshot.lines(path)[line - 1], self.symbol_at(path, line)
+        self.has_region(path, line, self.region_digest(path, line))  # the next command will ask
         return Place(
             snapshot=self.snapshot.id,
             file=path,

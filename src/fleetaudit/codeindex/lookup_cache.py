@@ -13,6 +13,7 @@ from fleetaudit.codeindex.lookups import replayed, still_true
 from fleetaudit.codeindex.view import View
 from fleetaudit.domain.facts import Trace
 from fleetaudit.domain.text import digest
+from fleetaudit.snapshot import syntax
 from fleetaudit.snapshot.store import SnapshotStore
 
 
@@ -44,8 +45,8 @@ class LookupCache:
         file.write_text(self._now.model_dump_json(), encoding="utf-8")
 
     def once(self, judge: Callable[[], bool], *question: object) -> bool:
-        """`judge` must depend on the question and the snapshot alone."""
-        if (key := digest(*question)) not in self._now.verdicts:
+        """`judge` must depend on the question, the snapshot and the parsers alone."""
+        if (key := digest(syntax.edition(), *question)) not in self._now.verdicts:
             self._now.verdicts[key] = judge()
         return self._now.verdicts[key]
 

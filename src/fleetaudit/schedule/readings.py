@@ -81,10 +81,11 @@ class Readings:
             for lens in sorted(lenses, key=lambda lens: (lens.blank_comments, lens.id))
             if self.code.triggers(lens, shard)
         ]
-        return [each for each in readings + self._sibling_hunts(shard, number) if each.pieces]
+        return [each for each in readings + self._sibling_hunts(shard, number) if self._shows(each)]
 
     def pending(self, shard: Shard, number: int) -> list[Reading]:
-        return [each for each in self.asked_of(shard, number) if not self.is_answered(each)]
+        unanswered = (each for each in self.asked_of(shard, number) if not self.is_answered(each))
+        return list(map(self._narrowed, unanswered))
 
     def pending_sweeps(self, number: int) -> list[Reading]:
         """What changes call for: a sweep for regressions at once, for interactions in round 3."""
@@ -148,15 +149,30 @@ class Readings:
 
     def _reading(self, number: int, shard: Shard, lens: Lens) -> Reading:
         key, name = digest(shard.digest, lens.digest, self.finder), f"find {lens.id} · {shard.name}"
-        pieces = self._unreported(shard) if lens.skips_reported_code else shard.pieces
-        return Reading(key, name, number, shard, lens, pieces, self._wording(lens))
+        return Reading(key, name, number, shard, lens, shard.pieces, self._wording(lens))
+
+    def _narrowed(self, reading: Reading) -> Reading:
+        """To what its lens is shown. That parses the shard, so it waits until one is to be made."""
+        if not reading.lens.skips_reported_code:
+            return reading
+        return replace(reading, pieces=self._unreported(reading.shard))
+
+    def _shows(self, reading: Reading) -> bool:
+        """Its lens leaves some code to be read."""
+        if not reading.lens.skips_reported_code:
+            return True
+        shard = reading.shard
+        reported = [(piece, self._reported_lines(piece.path)) for piece in shard.pieces]
+        return self.code.whole.lookups.once(lambda: bool(self._unreported(shard)), reported)
+
+    def _reported_lines(self, path: str) -> list[int]:
+        return [each.place.line for each in self.book.in_file(path) if not each.place.gone]
 
     def _unreported(self, shard: Shard) -> tuple[Piece, ...]:
         """The shard without the symbols that hold a finding."""
         left = []
         for piece in shard.pieces:
-            places = (each.place for each in self.book.in_file(piece.path))
-            regions = {self.code.region(each.file, each.line) for each in places if not each.gone}
+            regions = {self.code.region(piece.path, n) for n in self._reported_lines(piece.path)}
             start = piece.start
             for region in sorted(regions, key=lambda region: region.start):
                 left.append(Piece(piece.path, start, min(region.start - 1, piece.end)))
@@ -188,7 +204,7 @@ class Readings:
         self, number: int, shard: Shard, lens: Lens, changes: list[str], angle: str
     ) -> Reading:
         return replace(
-            self._reading(number, shard, lens),
+            self._narrowed(self._reading(number, shard, lens)),
             key=digest(lens.digest, changes[0]),
             particulars="# The change\n" + "\n\n".join(changes),
             change=changes[0],

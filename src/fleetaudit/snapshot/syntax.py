@@ -6,13 +6,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
+from pathlib import Path
 
+import tree_sitter
 from pygments.lexers import get_lexer_by_name
 from tree_sitter import Language, Node, Parser, Tree
 
+from fleetaudit.domain.text import digest
 from fleetaudit.snapshot.languages import language_of
 
-__all__ = ["Kind", "Symbol", "blank_comments", "definitions", "language_of", "parse", "symbols"]
+__all__ = [
+    "Kind",
+    "Symbol",
+    "blank_comments",
+    "definitions",
+    "edition",
+    "language_of",
+    "parse",
+    "symbols",
+]
 
 # Each grammar's module, after "tree_sitter_", and the function that loads it.
 _GRAMMARS = {
@@ -125,6 +137,13 @@ def parse(path: str, text: str) -> Tree | None:
     if grammar not in _GRAMMARS:
         return None
     return Parser(_load(grammar)).parse(text.encode())
+
+
+@cache
+def edition() -> str:
+    """Changes with any upgrade that could outline a file differently."""
+    packages = Path(tree_sitter.__file__).parents[1].glob("tree_sitter*.dist-info")
+    return digest(Path(__file__).read_text("utf-8"), *sorted(each.name for each in packages))
 
 
 def symbols(path: str, text: str) -> list[Symbol]:

@@ -75,13 +75,8 @@ def _lay_in_old(code: Codebase, place: Place, changes: Changes) -> bool:
     there = changes.old.lines(place.file)[place.line - 1 : place.line]
     if not there or (place.intact and squeezed(there[0]) != squeezed(place.text)):
         return False
-
-    def lies_in(old: Codebase) -> bool:
-        return old.region_digest(place.file, place.line) == place.symbol_digest
-
-    if changes.spares(place.file):  # it is parsed once, and on a quiet night not at all
-        return code.lookups.once(lambda: lies_in(code), place.file, place.line, place.symbol_digest)
-    return lies_in(Codebase(changes.old))
+    old = code if changes.spares(place.file) else Codebase(changes.old)
+    return old.has_region(place.file, place.line, place.symbol_digest)
 
 
 def _is_same_line(code: Codebase, place: Place, line: int, changes: Changes) -> bool:
