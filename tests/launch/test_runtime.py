@@ -115,6 +115,8 @@ def test_the_lasting_server_is_used_keeps_every_task_and_is_missed_when_it_stops
             logs = {log["message"] for log in client.post("/logs/filter").json()}
             assert {f"step {number}" for number in range(30)} <= logs
             assert "<html" in client.get(server.origin).text
+            waits = [client.get("/health").elapsed.total_seconds() for _ in range(30)]
+            assert sorted(waits)[5] < 0.04  # the delay of an acknowledgement
 
         abandoned = start_toy(30, PREFECT_CLIENT_MAX_RETRIES="0")
         abandoned.stdout.readline()

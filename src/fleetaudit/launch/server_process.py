@@ -33,6 +33,8 @@ def main(port: int, temporary: bool) -> None:
     threading.Thread(target=end_with_parent, args=[temporary], daemon=True).start()
     # Listening at once makes early requests wait in the queue, so nobody has to poll.
     listener = socket.create_server(("127.0.0.1", port))
+    # asyncio sees to this only for its own sockets. Without it, each answer comes 40 ms late.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     port = listener.getsockname()[1]
     print(port, flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # nobody reads the pipe any more
