@@ -23,6 +23,8 @@ from fleetaudit.errors import UsageError
 from fleetaudit.process.memory import collect_seldom
 from fleetaudit.process.signals import on_stop
 
+collect_seldom()  # here, since each run that `serve` starts imports this module, and no more
+
 app = typer.Typer(
     help="Audit a whole codebase with a fleet of language-model agents.",
     no_args_is_help=True,
@@ -55,7 +57,6 @@ def choose_subject(
 
 
 def main() -> None:
-    collect_seldom()
     try:
         with on_stop():
             app()
