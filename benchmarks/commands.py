@@ -6,6 +6,8 @@ import sys
 import time
 from collections.abc import Callable
 
+import httpx
+
 from benchmarks.fleet import Json
 from benchmarks.rig import MODEL, Rig, Run, row
 from fleetaudit.ledger.store import Ledger
@@ -99,11 +101,15 @@ def report_routes(rig: Rig) -> None:
     report_median("`fleetaudit.audit()`", lambda: rig.run(sys.executable, "-Pc", program), times=1)
     with rig.serving() as api:
         report_median("`run`, beside `serve`", rig.audit, times=1)
-        deployment = api.get("/deployments/name/audit/on-demand").json()["id"]
-        started = time.monotonic()
-        flow_run = api.post(f"/deployments/{deployment}/create_flow_run", json={}).json()
-        while flow_run["state_type"] in ("SCHEDULED", "PENDING", "RUNNING"):
-            time.sleep(0.25)
-            flow_run = api.get(f"/flow_runs/{flow_run['id']}").json()
-        seconds = time.monotonic() - started
-        row("A deployment, from trigger to end", f"{seconds:.1f} s", flow_run["state_name"])
+        started, ended = time.monotonic(), run_on_demand(api)
+        row("A deployment, from trigger to end", f"{time.monotonic() - started:.1f} s", ended)
+
+
+def run_on_demand(api: httpx.Client) -> str:
+    """Gives the name of the state in which the deployment's run ends."""
+    deployment = api.get("/deployments/name/audit/on-demand").json()["id"]
+    flow_run = api.post(f"/deployments/{deployment}/create_flow_run", json={}).json()
+    while flow_run["state_type"] in ("SCHEDULED", "PENDING", "RUNNING"):
+        time.sleep(0.25)
+        flow_run = api.get(f"/flow_runs/{flow_run['id']}").json()
+    return flow_run["state_name"]

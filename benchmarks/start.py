@@ -5,14 +5,22 @@ python -m benchmarks.start REPOSITORY
 
 import argparse
 import json
+import os
 import shutil
 import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from benchmarks.commands import TIMES, report_median
+from benchmarks.commands import TIMES, report_median, run_on_demand
 from benchmarks.rig import Rig, Run, rig_for, row
+from tests.provider import Fail
 
 COPIES = 10
+FROM_PYTHON = """import contextlib, fleetaudit
+with contextlib.suppress(fleetaudit.UsageError): fleetaudit.audit()"""
 
 
 def report_plan(rig: Rig, root: Path) -> None:
@@ -35,11 +43,17 @@ def multiplied(rig: Rig) -> Path:
     return copy.parent
 
 
-def report_start(rig: Rig, name: str, times: int = TIMES) -> None:
-    """Each run reads the next unread shard."""
-    runs = [rig.audit("--limit", 1, "--max-rounds", 1) for _ in range(times)]
-    seconds = statistics.median(run.calls[0].arrived - run.started for run in runs)
-    row(f"To the first request, {name}", f"{seconds:.1f} s", f"load {runs[-1].load:.1f}")
+def report_start(rig: Rig, name: str, start: Callable[[], object]) -> None:
+    """The endpoint refuses the key, which ends the run, so each has the same reading to ask for."""
+    arrivals, seconds = [], []
+    rig.provider.script = lambda asked: arrivals.append(asked.arrived) or Fail(401)
+    for _ in range(TIMES):
+        arrivals.clear()
+        started = time.monotonic()
+        start()
+        seconds.append(min(arrivals) - started)
+    load = f"load {os.getloadavg()[0]:.1f}"
+    row(f"To the first request, {name}", f"{statistics.median(seconds):.1f} s", load)
 
 
 def main() -> None:
@@ -48,10 +62,15 @@ def main() -> None:
     with rig_for(parser.parse_args().repository, latency=0.01) as rig:
         report_plan(rig, multiplied(rig))
         report_plan(rig, rig.root)
-        report_start(rig, "the first time on a machine", times=1)
-        report_start(rig, "with no server")
-        with rig.serving():
-            report_start(rig, "with a server running")
+        first = rig.audit("--limit", 1, "--max-rounds", 1)
+        seconds = first.calls[0].arrived - first.started
+        row("To the first request, the first time on a machine", f"{seconds:.1f} s")
+        command = partial(rig.fleetaudit, "run", also_fine=2)
+        report_start(rig, "with no server", command)
+        with rig.serving() as api:
+            report_start(rig, "with a server running", command)
+            report_start(rig, "from Python", partial(rig.run, sys.executable, "-Pc", FROM_PYTHON))
+            report_start(rig, "from a deployment's trigger", partial(run_on_demand, api))
 
 
 if __name__ == "__main__":
