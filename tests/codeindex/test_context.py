@@ -64,6 +64,15 @@ def test_a_vote_has_the_callee_the_caller_the_test_and_the_document():
         assert all(still_true(view, trace) for trace in shown.traces[place]) == holds
 
 
+def test_a_vote_on_a_handler_has_the_guard_of_its_route():
+    views = "def remove(cart):\n    cart.clear()\n"
+    guards = "def owners(f):\n    return 'checks the owner'\ndef staff(f):\n    return 'unused'\n"
+    urls = "from views import remove\nfrom guards import owners, staff\nURLS = [owners(remove)]\n"
+    code = code_of({"views.py": views, "guards.py": guards, "urls.py": urls})
+    shown = dossier(code, Topic([code.place("views.py", 2)], "Anyone can empty it")).text
+    assert "checks the owner" in shown and "unused" not in shown
+
+
 def test_nothing_that_the_user_excludes_is_shown():
     code = code_of(SHOP, private=lambda path: path != "shop/cart.py")
     topic = Topic([code.place("shop/cart.py", 6)], "rate() at shop/tax.py:2 is wrong")

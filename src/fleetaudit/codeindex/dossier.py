@@ -175,6 +175,7 @@ class _Gatherer:
             for number, use in enumerate(uses)
             if number >= MOST_CALLERS or not self._show_use(use, (25, 8), keeping)
         ]
+        self._define(self._guards(uses[:2]), 60, keeping)
         callers = list(filter(None, (self._holder(use.path, use.line) for use in uses[:3])))
         further = uses
         for _ in range(STEPS_UP):
@@ -187,6 +188,13 @@ class _Gatherer:
         listed = ", ".join(f"{spelled(it.path)}:{it.line}" for it in left_out[:MOST_LISTED])
         rest = f" Not shown: {one_line(listed)}{', …' * (len(left_out) > MOST_LISTED)}."
         return callers, f"Found: {count(len(uses), 'caller')}.{rest * bool(left_out)}"
+
+    def _guards(self, uses: Iterable[Use]) -> Iterator[Definition]:
+        """The other functions on a caller's line, such as the middleware of a route."""
+        for use in uses:
+            for _, each in self.index.leans_on(Piece(use.path, use.line, use.line)):
+                if each.symbol.kind is Kind.ROUTINE and each not in self.subjects:
+                    yield each
 
     def _show_use(self, use: Use, reaches: Iterable[int], keeping: float) -> bool:
         forms = (within(self.view, use.path, use.line, reach) for reach in reaches)
