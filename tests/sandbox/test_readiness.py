@@ -31,3 +31,12 @@ def test_an_uninstalled_project_is_told_the_one_step(checkout, program, files, s
 
     checkout.provisions = Provisions("false")  # which a survey must not run
     assert Surveyor(checkout.reproducer()).readiness().share == 3 / 12
+
+
+def test_only_a_large_share_of_code_with_no_runtime_is_listed_as_an_obstacle(checkout):
+    sizes = {"a.swift": 50, "b.kt": 30, "c.sh": 2}
+    checkout.write({name: "x\n" * lines for name, lines in sizes.items()})
+    readiness = Surveyor(checkout.reproducer()).readiness()
+    [other] = readiness.other_obstacles
+    assert ".swift" in readiness.step and ".kt" in other
+    assert len(readiness.files_blocked) == 3

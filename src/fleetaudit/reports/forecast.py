@@ -94,9 +94,8 @@ def print_forecast(run: Run, forecast: Forecast) -> None:
         screen.table(["Reason", "Paths", "Such as"], [(r, n, first[r]) for r, n in reasons])
     screen.heading("Reproductions")
     screen.line(forecast.readiness.summary)
-    for reason, files in forecast.readiness.files_blocked.items():
-        if reason != forecast.readiness.step:
-            screen.line(f"{count(files, 'file')}: {one_line(reason, 300)}")
+    for reason, files in forecast.readiness.other_obstacles.items():
+        screen.line(f"{count(files, 'file')}: {one_line(reason, 300)}")
     if forecast.rounds:
         screen.heading("Shards, in the order they are read")
         rows = [(each.name, len(each.pieces), each.lines) for each in shards[:SHARDS_SHOWN]]
@@ -138,8 +137,9 @@ def _print_bill(screen: Screen, run: Run, forecast: Forecast) -> None:
         f"Calls: about {total.calls:,.0f}, of which {forecast.reading.calls:,.0f} read and "
         f"{forecast.votes.calls:,.0f} vote. Thinking: about {total.thinking_tokens:,.0f} tokens."
     )
-    cost, hours = _cost(run, total.dollars), max(forecast.hours, 0.01)
-    screen.line((f"Expected cost: {cost}. Time: about {hours:.2f} hours.", "bold"))
+    cost, minutes = _cost(run, total.dollars), max(round(forecast.hours * 60), 1)
+    time = count(minutes, "minute") if minutes < 120 else f"{forecast.hours:.1f} hours"
+    screen.line((f"Expected cost: {cost}. Time: about {time}.", "bold"))
     if guessed := _guessed(run):
         screen.line(
             f"This is a guess until a run has shown what {' and '.join(guessed)} will really use."

@@ -35,6 +35,17 @@ class Readiness:
         return min(self.lines_blocked, key=lambda why: why.startswith(NO_RUNTIME), default="")
 
     @property
+    def other_obstacles(self) -> dict[str, int]:
+        """With their numbers of files. Nobody writes a runtime for a few scripts and templates."""
+        lines = sum(self.lines.values()) + sum(self.lines_blocked.values())
+        return {
+            why: files
+            for why, files in self.files_blocked.items()
+            if why != self.step
+            if not why.startswith(NO_RUNTIME) or self.lines_blocked[why] > lines / 10
+        }
+
+    @property
     def is_worth_a_warning(self) -> bool:
         return bool(self.step) and (self.share < 0.5 or not self.step.startswith(NO_RUNTIME))
 
