@@ -2,13 +2,15 @@
 
 import asyncio
 from datetime import UTC, datetime, time, timedelta
-from unittest.mock import patch
+from unittest.mock import AsyncMock, patch
 
 import pytest
 
+from fleetaudit.config.home import Home
+from fleetaudit.errors import UsageError
 from fleetaudit.launch.runtime import prefect_runtime
-from fleetaudit.launch.serve import deploy
-from tests.deploy.rig import Api
+from fleetaudit.launch.serve import deploy, serve
+from tests.deploy.rig import MODEL, Api
 
 
 @pytest.fixture
@@ -24,13 +26,38 @@ def api(prefect_server, monkeypatch):
 def start(api, tmp_path, capsys):
     """Deploys the folders with these names, and returns what it said."""
 
-    def start(*names, at=None):
+    def start(*names, at=None, pool="nights", **options):
         for name in names:
             (tmp_path / name).mkdir(parents=True, exist_ok=True)
-        deploy([str(tmp_path / name) for name in names], "nights", at)
+        deploy([str(tmp_path / name) for name in names], pool, at, **options)
         return capsys.readouterr().err
 
     return start
+
+
+@pytest.fixture
+def serve_from(api, tmp_path, capsys, monkeypatch):
+    """Starts `serve` in the home with that name, up to where it would wait for runs."""
+
+    def serve_from(home, *names, **options):
+        monkeypatch.setenv("FLEETAUDIT_HOME", str(tmp_path / home))
+        for name in names:
+            (tmp_path / name).mkdir(parents=True, exist_ok=True)
+        with patch("prefect.runner.Runner.start", AsyncMock()):
+            serve([str(tmp_path / name) for name in names], {"finder": MODEL}, 0, **options)
+        return capsys.readouterr().err
+
+    return serve_from
+
+
+def nights(api):
+    """Each schedule that is on, with its deployment and its pool."""
+    return sorted(
+        (each["name"], schedule["schedule"]["cron"], each["work_pool_name"])
+        for each in api("POST", "/deployments/filter")
+        for schedule in each["schedules"]
+        if schedule["active"] and not each["paused"]
+    )
 
 
 def lined_up(api, deployment):
@@ -73,7 +100,7 @@ def test_edits_outlive_restarts_and_a_project_that_is_left_out_does_not_run(api,
 
     miss_nights(api, "audit/nightly-depot", 2)
     edit_schedule(api, "audit/nightly-shop", active=False)
-    said = start("shop", at=time(23, 15))
+    said = start("shop", at=time(23, 15), only=True)
     assert "shop: nightly is paused" in said
     assert "depot is no longer served" in said
     assert "The digest at 05:15" in said
@@ -128,7 +155,103 @@ def test_a_project_inherits_nothing_from_the_one_whose_names_it_takes(api, start
     start("shop")
     miss_nights(api, "audit/nightly", 1)
     edit_schedule(api, "audit/nightly", parameters={"budget": 50})
-    assert "catches up" not in start("depot")
+    assert "catches up" not in start("depot", only=True)
     assert {str(run["parameters"]) for run in lined_up(api, "audit/nightly")} == {
         str({"target": str(tmp_path / "depot")})
     }
+    start("shop", only=True)
+    [schedule] = api.deployment("audit/nightly")["schedules"]
+    assert schedule["parameters"] == {"budget": 50}  # and that one has lost nothing
+
+
+@pytest.mark.slow
+def test_a_deploy_leaves_a_teammates_audits_as_they_are(api, start, monkeypatch, tmp_path):
+    start("ours/api", at=time(3))
+    ours = [("morning", "0 9 * * *", "nights"), ("nightly", "0 3 * * *", "nights")]
+    monkeypatch.setenv("TZ", "Asia/Seoul")
+    said = start("theirs/api", at=time(23))
+    assert "left as they are: nightly (pool nights)" in said
+    assert f"{api.origin}/runs?hide-subflows=true" in said
+    both = [*ours, ("nightly-api", "0 23 * * *", "nights")]
+    assert nights(api) == both
+    assert api.deployment("audit/nightly")["parameters"]["target"] == str(tmp_path / "ours/api")
+    start("ours/api")
+    assert nights(api) == both
+
+    with pytest.raises(UsageError, match=r"already set up .* for pool nights.*--move"):
+        start("ours/api", pool="days")
+    assert nights(api) == both
+    start("ours/api", "theirs/api", pool="days", move=True)
+    assert sorted(each[1:] for each in nights(api)) == sorted((c, "days") for _, c, _ in both)
+
+
+@pytest.mark.slow
+def test_a_serve_pauses_only_what_it_served_itself(api, start, serve_from):
+    start("kiosk")
+    serve_from("ada", "shop", "depot")
+    assert "/runs?hide-subflows=true" in serve_from("bob", "other")
+    with pytest.raises(UsageError, match="kiosk is already set up"):
+        serve_from("bob", "kiosk")
+    assert "depot is no longer served" in serve_from("ada", "shop")
+    on = [(name, pool) for name, _, pool in nights(api)]
+    assert on[3:] == [("nightly", "nights"), ("nightly-other", None), ("nightly-shop", None)]
+    assert on[0] == ("morning", "nights")
+
+    from fleetaudit.orchestration.nights import scheduled_projects
+
+    with (
+        prefect_runtime(Home.find()),
+        patch("prefect.runtime.deployment.id", api.deployment("digest/morning")["id"], create=True),
+    ):
+        expected = asyncio.run(scheduled_projects(datetime.now(UTC)))
+    assert [each.name for each in expected] == ["kiosk"]  # the others have digests of their own
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", [("shop",), ("shop", "depot")])
+def test_the_first_releases_schedules_keep_their_edits_and_run_once(
+    api, serve_from, tmp_path, first
+):
+    shop, depot = str(tmp_path / "shop"), str(tmp_path / "depot")
+    api(
+        "POST",
+        "/deployments/",
+        name="nightly",
+        flow_id=api("POST", "/flows/", name="audit")["id"],
+        entrypoint="fleetaudit.flows.audit.audit",
+        parameters={"target": shop, "budget": 2},
+        paused=True,
+        schedules=[
+            {"slug": slug, "schedule": {"cron": cron, "timezone": "UTC"}, "parameters": form}
+            for slug, cron, form in [
+                ("shop-1", "0 2 * * *", {"target": shop}),
+                ("depot-2", "15 5 * * *", {"target": depot, "budget": 1}),
+            ]
+        ],
+    )
+    serve_from("ada", *first, at=time(1))
+    crons = {"shop": "0 1 * * *", "depot": "15 5 * * *"}
+    assert {cron for _, cron, _ in nights(api)[1:]} == {crons[name] for name in first}
+    serve_from("ada", "shop", "depot", at=time(1))
+    assert nights(api)[1:] == [(f"nightly-{name}", crons[name], None) for name in sorted(crons)]
+    assert lined_up(api, "audit/nightly-shop")[0]["parameters"] == {"target": shop, "budget": 2}
+    assert lined_up(api, "audit/nightly-depot")[0]["parameters"] == {"target": depot, "budget": 1}
+
+
+@pytest.mark.slow
+def test_a_deployment_that_was_written_by_hand_keeps_its_queue_and_its_hour(api, start, tmp_path):
+    start("shop")
+    api(
+        "POST",
+        "/deployments/",
+        name="nightly-depot",
+        flow_id=api.deployment("audit/nightly")["flow_id"],
+        entrypoint="fleetaudit.flows.audit.audit",
+        parameters={"target": str(tmp_path / "depot")},
+        work_pool_name="nights",
+        work_queue_name="annex",
+        schedules=[{"schedule": {"cron": "0 2 * * *", "timezone": "Europe/Paris"}}],
+    )
+    assert "depot: nightly at 02:00, Europe/Paris." in start("depot")
+    assert [name for name, *_ in nights(api)] == ["morning", "nightly", "nightly-depot"]
+    assert api.deployment("audit/nightly-depot")["work_queue_name"] == "annex"

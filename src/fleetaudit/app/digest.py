@@ -16,7 +16,7 @@ from fleetaudit.config.home import Home
 from fleetaudit.config.settings import Duration, validated
 from fleetaudit.domain.findings import Finding
 from fleetaudit.domain.terms import Outcome, Status, Subject
-from fleetaudit.domain.text import one_line
+from fleetaudit.domain.text import one_line, sentence
 from fleetaudit.errors import UsageError
 from fleetaudit.ledger import figures, projects
 from fleetaudit.ledger.figures import Usage
@@ -144,10 +144,12 @@ def start_of(duration: str) -> datetime:
     return datetime.now(UTC) - timedelta(seconds=min(seconds, LONGEST.total_seconds()))
 
 
-def remember_served(home: Home, served: Iterable[Project]) -> None:
+def remember_served(home: Home, served: Iterable[Project], only: bool = True) -> None:
     """So that a digest misses these if they did not run, and no project that was audited once."""
     home.folder("")
-    _served_file(home).write_bytes(NAMES.dump_json({each.slug: each.name for each in served}))
+    earlier = {} if only else {each.slug: each.name for each in _served(home)}
+    names = earlier | {each.slug: each.name for each in served}
+    _served_file(home).write_bytes(NAMES.dump_json(names))
 
 
 def digest_of(home: Home, since: datetime, expected: Sequence[Expected] = ()) -> Digest:
@@ -256,11 +258,11 @@ def _health(run: dict[str, Any], since: datetime) -> tuple[Health, str]:
         return Health.DID_NOT_RUN, f"Its last audit was on {run['last_seen']:%Y-%m-%d %H:%M} UTC."
     if not run["outcome"]:
         return Health.UNFINISHED, "Its audit is still going, or was killed."
-    reason = one_line(run["reason"], 400).removesuffix(".")
+    reason = one_line(run["reason"], 400)
     health = Health.FAILED if run["outcome"] == Outcome.INCOMPLETE else Health(run["outcome"])
     if health is Health.STOPPED and run["cut_short"] and not run["calls"]:
         health = Health.DID_NOT_RUN  # as on each night after the monthly cap is reached
-    return health, reason and f"{reason}."
+    return health, reason and sentence(reason)
 
 
 def _worst_first(project: ProjectNews) -> tuple[object, ...]:

@@ -21,6 +21,10 @@ At = Annotated[
         formats=["%H:%M"], metavar="HH:MM", help="When the nightly audit starts.  [default: 02:00]"
     ),
 ]
+Move = Annotated[
+    bool,
+    typer.Option("--move", help="Take over projects that another pool or `serve` has set up."),
+]
 
 
 @commands.command()
@@ -32,6 +36,7 @@ def serve(
         int, typer.Option(min=0, max=65535, help="The UI's port on 127.0.0.1; 0 takes a free one.")
     ] = 4200,
     at: At = None,
+    move: Move = False,
 ) -> None:
     """Audit every night, with Prefect's UI to start, watch and settle audits.
 
@@ -39,24 +44,28 @@ def serve(
     """
     from fleetaudit.launch import serve as serving
 
-    serving.serve(targets or ["."], flags, port, at.time() if at else None)
+    serving.serve(targets or ["."], flags, port, at.time() if at else None, move)
 
 
 @commands.command()
 def deploy(
     targets: Annotated[
-        list[str], typer.Argument(metavar="PATH|URL...", help="All that are to be audited.")
+        list[str], typer.Argument(metavar="PATH|URL...", help="Folders or git URLs.")
     ],
     pool: Annotated[str, typer.Option(metavar="NAME", help="The work pool.")] = "fleetaudit",
     at: At = None,
+    only: Annotated[
+        bool, typer.Option("--only", help="Pause the pool's other projects, whoever deployed them.")
+    ] = False,
+    move: Move = False,
 ) -> None:
     """Have the workers of your own Prefect server audit these projects every night.
 
-    Projects that were deployed before, and are not named now, are paused.
+    Projects that were deployed before, and are not named now, stay as they are.
     """
     from fleetaudit.launch import serve as serving
 
-    serving.deploy(targets, pool, at.time() if at else None)
+    serving.deploy(targets, pool, at.time() if at else None, only, move)
 
 
 @commands.command()

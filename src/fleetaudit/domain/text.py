@@ -34,5 +34,10 @@ def one_line(text: str, limit: int = 2000) -> str:
     return clipped(printable(" ".join(text.split())), limit)
 
 
+def sentence(text: str) -> str:
+    """With a full stop, unless it has its own ending."""
+    return text if text.endswith((".", "?", "!", "…")) else f"{text}."
+
+
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

@@ -1,7 +1,9 @@
 """What the server has on its schedules, and what becomes of a run that is late."""
 
 import asyncio
+import re
 from datetime import UTC, datetime
+from importlib.metadata import version
 from typing import Any
 
 from prefect import State, get_client
@@ -14,12 +16,35 @@ from fleetaudit.domain.text import one_line
 from fleetaudit.orchestration.naming import read_all, this_run
 
 RETIRED = "not-served"
+# In a deployment's version, which the UI shows and nobody edits there.
+STAMP = re.compile(r"fleetaudit \S+ for (?P<project>\S+), by (?P<keeper>.+)")
 COMPLETED = {"type": {"any_": ["COMPLETED"]}}
 
 
 async def our_deployments(**filters: object) -> list[DeploymentResponse]:
     found = map(DeploymentResponse.model_validate, await read_all("deployments", **filters))
     return [each for each in found if (each.entrypoint or "").startswith("fleetaudit.flows.")]
+
+
+def stamp(slug: str, keeper: str) -> str:
+    return f"fleetaudit {version('fleetaudit')} for {slug}, by {keeper}"
+
+
+def is_stamped(each: DeploymentResponse) -> bool:
+    """Not if the first release made it, or `prefect deploy`."""
+    return bool(STAMP.fullmatch(each.version or ""))
+
+
+def keeper_of(each: DeploymentResponse) -> str:
+    """The work pool or the `serve` that runs it. Empty for the first release's `serve`."""
+    if each.work_pool_name:
+        return f"pool {each.work_pool_name}"
+    found = STAMP.fullmatch(each.version or "")
+    return found["keeper"] if found else ""
+
+
+def target_of(each: DeploymentResponse) -> str:
+    return str(each.parameters.get("target", ""))
 
 
 async def missed() -> State[Any] | None:
@@ -49,10 +74,13 @@ async def missed() -> State[Any] | None:
 async def scheduled_projects(since: datetime) -> list[Expected]:
     """With what only Prefect knows: a pause, or a failure before the ledger was opened."""
     found = []
+    digests = await our_deployments(flows={"name": {"any_": ["digest"]}})
+    own = {keeper_of(each) for each in digests if str(each.id) == deployment.id}
+    told_by_others = set(map(keeper_of, digests)) - own if own else set()
     for each in await our_deployments(flows={"name": {"any_": ["audit"]}}):
-        if RETIRED in each.tags or not each.schedules:
+        if RETIRED in each.tags or not each.schedules or keeper_of(each) in told_by_others:
             continue
-        project = await asyncio.to_thread(Expected.at, each.parameters.get("target", ""))
+        project = await asyncio.to_thread(Expected.at, target_of(each))
         due = {"after_": since.isoformat(), "before_": datetime.now(UTC).isoformat()}
         ours = {"deployment_id": {"any_": [str(each.id)]}, "expected_start_time": due}
         runs = await read_all("flow_runs", flow_runs=ours, sort="EXPECTED_START_TIME_DESC")
