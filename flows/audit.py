@@ -15,7 +15,7 @@ from fleetaudit.orchestration.flow_context import from_the_form
 from fleetaudit.orchestration.naming import run_name
 from fleetaudit.orchestration.pause import wait_for_fixes
 from fleetaudit.orchestration.steps import Output
-from fleetaudit.reports.fixing import headline
+from fleetaudit.reports.fixing import headline, state_name
 from fleetaudit.schedule.defects import leaving_room
 from fleetaudit.tasks.interview import interview_verifiers
 from fleetaudit.tasks.report import report
@@ -86,10 +86,12 @@ async def run_audit(run: Run, pause_for_fixes: bool = False) -> State[Any]:
                 run.agenda.attempts.take_up_postponed()
         last = await _rounds(run, last, pause_for_fixes)
     summary = (await report(run, wait_for=last)).value
-    message = headline(summary) if run.request.command == "fix" else summary.verdict
+    name, message = summary.outcome.title(), summary.verdict
+    if run.request.command == "fix":
+        name, message = state_name(summary), headline(summary)
     if summary.outcome is Outcome.INCOMPLETE:
         return Failed(message=message)
-    return Completed(name=summary.outcome.title(), message=message)
+    return Completed(name=name, message=message)
 
 
 async def _rounds(run: Run, last: list[object], pause_for_fixes: bool) -> list[object]:

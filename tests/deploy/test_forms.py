@@ -13,6 +13,7 @@ from fleetaudit.launch.runtime import prefect_runtime
 from fleetaudit.snapshot.targets import without_credentials
 from tests.deploy import rig
 from tests.deploy.rig import Api, until
+from tests.patches.shop import patch
 from tests.provider import Refuse
 
 
@@ -84,6 +85,18 @@ def test_a_spent_budget_completes_and_failed_work_fails(
     assert (first["name"], first["tags"]) == (f"round 1 · domain · {name}", tags)
     run = api("GET", f"/flow_runs/{audit}")
     assert (run["name"], run["tags"]) == (f"audit {name}: incomplete", tags)
+
+
+def test_a_fix_run_tells_what_became_of_its_patches(submit, fleet, prefect_server):
+    def listed(**form):
+        state = asyncio.run(submit("audit.fix", **form))
+        run = Api(prefect_server)("GET", f"/flow_runs/{state.state_details.flow_run_id}")
+        return run["state_name"], run["name"].partition(": ")[2]
+
+    asyncio.run(submit("audit.audit", max_rounds=1))
+    assert listed(fix=1, budget=0.0001) == ("Stopped", "1 not finished")
+    fleet.before = lambda asked: patch(declined="No.") if asked.schema == "WriterAnswer" else None
+    assert listed(fix=1) == ("Not patched", "1 declined")
 
 
 def test_an_interview_without_usable_answers_fails(submit, fleet):

@@ -9,7 +9,7 @@ from fleetaudit.app.fixing import exit_status
 from fleetaudit.app.patch_export import export
 from fleetaudit.domain.patches import Step
 from fleetaudit.errors import UsageError
-from fleetaudit.reports.fixing import print_outcome
+from fleetaudit.reports.fixing import print_outcome, state_name
 from tests.audit.fleet import Bug
 from tests.patches.shop import BOXES, BUGGY, RIGHT, SUITE, edit, patch
 from tests.provider import Fail, Miscounted
@@ -34,6 +34,7 @@ def test_a_proven_patch_applies_and_only_then_is_the_bug_fixed(shop, capsys):
     assert len(judges) == 3 and not any("REASONS" in each.task for each in judges)
     print_outcome(shop.summary)
     assert "Patches for 1 defect: 1 proven." in capsys.readouterr().out
+    assert state_name(shop.summary) == "Patched"
 
     assert shop.fix(bug.id).patch == bug.patch and schemas(shop) == []
     data = export(repository.request().workspace, [bug]).data

@@ -9,14 +9,17 @@ import httpx
 from prefect import get_run_logger
 from prefect.artifacts import acreate_progress_artifact, aupdate_progress_artifact
 
+from fleetaudit.app.fixing import defects_asked_for
 from fleetaudit.app.news import Period
 from fleetaudit.app.run import Run
+from fleetaudit.app.run_record import summary_of
 from fleetaudit.domain.terms import Outcome, Subject
 from fleetaudit.domain.text import count
 from fleetaudit.ledger import events as ev
 from fleetaudit.orchestration.artifacts import key_of
 from fleetaudit.orchestration.naming import name_for, name_upcoming, place_of, this_run
 from fleetaudit.orchestration.troubles import showing_troubles
+from fleetaudit.reports.fixing import tally
 from fleetaudit.schedule.readings import title_of
 
 UPDATE_SECONDS = 2
@@ -44,7 +47,10 @@ async def showing_progress(run: Run) -> AsyncIterator[None]:
         for watcher in watchers:
             watcher.cancel()
     await aupdate_progress_artifact(artifact, 100, f"Ended. {_tally(run)}")
-    await name_for(checkout, news() or _no_news(run))
+    if run.request.command == "fix":  # a patch that failed or was declined is its news too
+        await name_for(checkout, tally(defects_asked_for(summary_of(run))) or _no_news(run))
+    else:
+        await name_for(checkout, news() or _no_news(run))
 
 
 async def _follow(run: Run, artifact: UUID, news: Callable[[], str]) -> None:
@@ -83,7 +89,7 @@ def _no_news(run: Run) -> str:
     if end.event.outcome is Outcome.INCOMPLETE:
         return "incomplete"
     if run.request.command == "fix":
-        return "no new patch"
+        return "no bug to patch"
     return "nothing new so far" if end.event.cut_short else "nothing new"
 
 

@@ -7,7 +7,7 @@ from fleetaudit.app.fixing import defects_asked_for
 from fleetaudit.app.summary import Summary
 from fleetaudit.domain.patches import PatchState
 from fleetaudit.domain.terms import Outcome
-from fleetaudit.domain.text import count, one_line
+from fleetaudit.domain.text import count, one_line, sentence
 from fleetaudit.reports import wording
 from fleetaudit.reports.screen import Screen
 from fleetaudit.schedule.defects import Defect
@@ -16,14 +16,33 @@ UNFINISHED = "not finished"
 STYLES = {PatchState.PROVEN: "bold green", PatchState.FAILED: "bold red"}
 
 
+def tally(defects: Sequence[Defect]) -> str:
+    """Such as "2 proven, 1 declined"."""
+    states = Counter(each.state or UNFINISHED for each in defects)
+    return ", ".join(f"{number} {state}" for state, number in states.most_common())
+
+
+def state_name(summary: Summary) -> str:
+    """For Prefect's list of runs."""
+    usable = {bool(each.state and each.state.is_usable) for each in defects_asked_for(summary)}
+    if _was_stopped(summary):
+        return "Stopped"
+    if not usable:
+        return "Nothing to patch"
+    return "Patched" if all(usable) else "Partly patched" if any(usable) else "Not patched"
+
+
+def _was_stopped(summary: Summary) -> bool:
+    is_unfinished = any(not each.state for each in defects_asked_for(summary))
+    return bool(summary.finished and summary.finished.cut_short and is_unfinished)
+
+
 def headline(summary: Summary) -> str:
     defects = defects_asked_for(summary)
-    states = Counter(each.state or UNFINISHED for each in defects)
-    told = ", ".join(f"{number} {state}" for state, number in states.most_common())
+    told = tally(defects)
     line = f"Patches for {count(len(defects), 'defect')}: {told}." if told else "No bug to patch."
-    was_stopped = summary.finished and summary.finished.cut_short and states[UNFINISHED]
-    if was_stopped or summary.outcome is Outcome.INCOMPLETE:
-        line += f" Stopped: {one_line(summary.reason, 400).removesuffix('.')}."
+    if _was_stopped(summary) or summary.outcome is Outcome.INCOMPLETE:
+        line += f" Stopped: {sentence(one_line(summary.reason, 400))}"
     return line
 
 
