@@ -98,3 +98,29 @@ def test_the_host_decides_which_file_counts_and_a_subfolder_is_placed_in_it(tmp_
 
 def test_no_pattern_is_slow():
     assert Owners("*a" * 200 + "b @x").of("a" * 250) == ()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
+    (tmp_path / "CODEOWNERS").write_text("# Zoë's\r\n/web/ @zoe\r\n", encoding=encoding)
+    owners = Owners.read(locate(str(tmp_path), tmp_path, fetch=False))
+    assert (owners.of("web/a.py"), owners.remarks) == (("@zoe",), [])
+
+
+@pytest.mark.parametrize("gitlab", [False, True])
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("/web/ @ann, @bo", "only spaces"),
+        ("/web/ ann@shop.example, bo@shop.example", "only spaces"),
+        ("/web/ shop/web", "as @name"),
+        (r"web\cart.py @ann", "forward slashes"),
+    ],
+)
+def test_a_line_with_a_mistake_is_named(line, cause, gitlab):
+    [remark] = Owners(f"# Ours, all\n\n* @all # a, b\n{line}", gitlab=gitlab).remarks
+    assert "line 4" in remark and cause in remark
+
+
+def test_a_sections_heading_is_no_mistake():
+    assert Owners("[Web team][2] @web\n^[Docs]\n!*.lock", gitlab=True).remarks == []

@@ -66,15 +66,16 @@ class Filter:
         return {file for file in files if globs.match_file(file) or f"{file}/".startswith(spelled)}
 
     def _owned(self, files: set[str], owners: Owners) -> set[str]:
+        mistakes = "".join(f"{each} " for each in owners.remarks)
         if not owners.rules:
             raise UsageError(
-                "This project has no CODEOWNERS file with a rule in it, so no finding has an "
-                "owner. Add one, or choose by path."
+                f"{mistakes}This project has no CODEOWNERS file with a rule in it, so no finding "
+                "has an owner. Add one, or choose by path."
             )
         wanted = set(map(_plain, self.owners))
         if unknown := wanted - {NOBODY, *map(_plain, owners.names)}:
             raise UsageError(
-                f"CODEOWNERS does not name {one_line(min(unknown), 100)}. "
+                f"{mistakes}CODEOWNERS does not name {one_line(min(unknown), 100)}. "
                 f"Give {NOBODY}, or one of {one_line(', '.join(owners.names), 600)}."
             )
         return {file for file in files if wanted & {*map(_plain, owners.of(file) or [NOBODY])}}

@@ -62,7 +62,7 @@ def findings(
     else:
         listing.print_listing(chosen, statuses, owners, fold=not everything, limit=limit)
         listing.print_left_out(ranked, chosen, statuses)
-    for remark in here.shared.remarks() if here.shared else ():
+    for remark in [*(here.shared.remarks() if here.shared else ()), *owners.remarks]:
         tell(remark)
     if caveat := listing.caveat(workspace, here):
         tell(caveat)

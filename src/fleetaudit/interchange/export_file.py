@@ -86,6 +86,9 @@ def _read_export(path: Path, workspace: Workspace) -> list[Row]:
         return _rows(document, workspace)
     except UnicodeError:
         problem = "it is not valid text. Give a whole file"
+    except json.JSONDecodeError as error:
+        problem = f"it is not valid JSON ({error})" if error.doc.strip() else "it is empty"
+        problem += ". Give a whole file"
     except OSError as error:
         problem = f"{error.strerror}. Give the path of a file"
     except ValidationError as error:

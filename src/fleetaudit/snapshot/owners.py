@@ -1,5 +1,6 @@
 """Who owns each file, by the repository's CODEOWNERS as GitHub or GitLab reads it."""
 
+import json
 import posixpath
 import re
 from collections.abc import Iterator
@@ -13,10 +14,11 @@ from fleetaudit.snapshot.project import Checkout
 GITHUB_PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 GITLAB_PLACES = ("CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 MOST_BYTES = 3_000_000  # GitHub ignores a larger file
+NAMED = 3
 
 _SECTION = re.compile(r"\^?\[(?P<name>[^\]]+)\](?:\[\d+\])?(?P<owners>\s.*)?")
 _ENTRY = re.compile(r"(?P<pattern>(?:\\.|[^\s\\])+)(?P<owners>.*)")
-_OWNER = re.compile(r"@@?[\w.][\w./-]*|[^@\s]+@[^@\s]+")
+_OWNER = re.compile(r"@@?[\w.][\w./-]*|[^@\s,;]+@[^@\s,;]+")
 _GLOB_PART = re.compile(r"(?<![^/])\*\*/|\*+|\?|\[[!^]?[\w.-]+\]|\\?.")
 
 
@@ -34,6 +36,12 @@ class Owners:
     def __init__(self, text: str = "", *, gitlab: bool = False, subfolder: str = "") -> None:
         lines = [line for line in map(str.strip, text.splitlines()) if line[:1] not in ("", "#")]
         self.rules = list(_gitlab_rules(lines) if gitlab else _github_rules(lines))
+        numbered = enumerate(map(str.strip, text.splitlines()), 1)
+        self.remarks = [
+            f"CODEOWNERS, line {number}, does not apply as written: {mistake}."
+            for number, line in numbered
+            if (mistake := _mistake(line, gitlab))
+        ][:NAMED]
         self._subfolder = subfolder
         self._known: dict[str, tuple[str, ...]] = {}
 
@@ -83,9 +91,21 @@ def _text(file: Path) -> str | None:
     try:
         if not file.is_file() or file.resolve() != file or file.stat().st_size > MOST_BYTES:
             return None
-        return file.read_text(encoding="utf-8-sig", errors="replace")
+        data = file.read_bytes()
+        return data.decode(json.detect_encoding(data), errors="replace")
     except OSError:
         return None
+
+
+def _mistake(line: str, gitlab: bool) -> str:
+    entry = (gitlab and _SECTION.fullmatch(line)) or _ENTRY.match(line)
+    if line.startswith("#") or not entry:
+        return ""
+    if not all(map(_OWNER.fullmatch, (entry["owners"] or "").partition("#")[0].split())):
+        return "write each owner as @name or an email address, with only spaces between them"
+    if re.search(r"\\\w", line.split()[0]):
+        return "write the path with forward slashes"
+    return "GitHub has no patterns with `!`" if line.startswith("!") and not gitlab else ""
 
 
 def _github_rules(lines: list[str]) -> Iterator[Rule]:
