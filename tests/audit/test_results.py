@@ -5,6 +5,7 @@ import json
 import pytest
 
 from fleetaudit.app.decisions import sign_off, waive
+from fleetaudit.app.findings import findings_here
 from fleetaudit.app.verify import understand
 from fleetaudit.errors import UsageError
 from fleetaudit.interchange.export_file import exported
@@ -13,11 +14,12 @@ from fleetaudit.reports import wording
 from fleetaudit.reports.brief import as_brief
 from fleetaudit.reports.html import as_html
 from fleetaudit.reports.json_report import as_json, json_text
+from fleetaudit.reports.listing import caveat
 from fleetaudit.reports.markdown import as_markdown
 from fleetaudit.reports.sarif import as_sarif
 from tests.audit.fleet import REFUTED, STANDS, Bug, lens_of
 from tests.audit.test_nights import ALL_BUT_CRASH
-from tests.audit.test_rounds import CART, SKIPS_FIRST, shards
+from tests.audit.test_rounds import CART, EMPTY, SKIPS_FIRST, curve, shards
 from tests.provider import Refuse, Tools
 
 FEW = {"skip_lenses": ALL_BUT_CRASH, "shard_tokens": 500}
@@ -127,3 +129,29 @@ def test_what_the_user_excludes_reaches_no_model_and_makes_no_answer_stale(repos
     fleet.hunter = lambda asked: STANDS
     repository.audit("reverify")
     assert repository.asked() == []
+
+
+def test_new_owners_are_no_change_of_the_code(repository):
+    repository.write({"cart.py": CART, "CODEOWNERS": "* @ann\n"})
+    repository.audit(**FEW)
+    workspace = repository.request().workspace
+    repository.write({"CODEOWNERS": "* @ann, @bo\n", "README.md": "A shop.\n"})
+    assert caveat(workspace, findings_here(workspace)) is None
+    assert "CODEOWNERS, line 1" in as_markdown(repository.audit(**FEW))
+    repository.edit("cart.py", "strip", "lower")
+    assert "The code has changed" in caveat(workspace, findings_here(workspace))
+
+
+def test_a_branch_has_the_whole_curve_of_its_code_and_a_change_only_its_own(repository, fleet):
+    repository.write({"cart.py": CART})
+    repository.commit()
+    fleet.bugs = [SKIPS_FIRST, EMPTY, Bug("x / 0", "Divides by zero")]
+    main = curve(repository.audit(**FEW))
+    assert [bugs for _, bugs in main[:2]] == [1, 1] and main[-1] == ("free", 0)
+    repository.git("checkout", "-qb", "same")
+    assert curve(repository.audit(**FEW)) == main
+    repository.write({"ratio.py": "def ratio(x):\n    return x / 0\n"})
+    for _ in range(2):
+        assert [each for each in curve(repository.audit(since="main", **FEW)) if each[1]] == [
+            ("domain", 1)
+        ]

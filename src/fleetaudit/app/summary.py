@@ -1,7 +1,8 @@
 """Everything that a report shows: the findings of the code at hand, and its latest run."""
 
 import shlex
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +11,8 @@ from fleetaudit.app.findings import FindingsHere, findings_here
 from fleetaudit.app.news import NEWS_PERIOD, Period
 from fleetaudit.codeindex.diffs import by_file
 from fleetaudit.domain.findings import Finding, by_family
-from fleetaudit.domain.terms import Outcome, Severity, Status
-from fleetaudit.domain.text import count, one_line, squeezed
+from fleetaudit.domain.terms import News, Outcome, Severity, Status
+from fleetaudit.domain.text import count, one_line, sentence, squeezed
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger import figures
 from fleetaudit.ledger.figures import LensYield, Round, Spending
@@ -120,12 +121,12 @@ class Summary:
         was_dry = self.outcome is Outcome.DRY or self.state.startswith("Dry")
         if was_dry and not self.is_dry and not self.is_partial:
             return ""
-        return one_line(self.reason, 400).removesuffix(".")
+        return self.reason and sentence(one_line(self.reason, 400))
 
     @property
     def verdict(self) -> str:
         """Dry or not and why, with the count of open bugs and the labels."""
-        state = f"{self.state}: {self.why}." if self.why else f"{self.state}."
+        state = f"{self.state}: {self.why}" if self.why else f"{self.state}."
         return " ".join(filter(None, [self.not_read, state, f"{self.tally}.", *self.labels]))
 
     @property
@@ -257,7 +258,7 @@ class Summary:
     @property
     def remarks(self) -> list[str]:
         closing = self.finished.remarks if self.finished else ()
-        return list(dict.fromkeys([*self.started.remarks, *closing]))
+        return list(dict.fromkeys([*self.started.remarks, *closing, *self.owners.remarks]))
 
     def excerpt(self, finding: Finding, context: int = 4) -> list[tuple[int, str]]:
         """Numbered lines around a finding. Empty if the snapshot is gone or lacks its code."""
@@ -323,6 +324,8 @@ def load_summary(workspace: Workspace, here: FindingsHere | None = None) -> Summ
         differing = [*old.unlike(here.snapshot).audited, *here.snapshot.unlike(old).audited]
         return len({file.path for file in differing})
 
+    if start.event.since:
+        rounds = _of_a_change(rounds, findings, start.run, end.event.new_bugs if end else None)
     last_dry = end.event.last_dry if end else None
     return Summary(
         project=checkout.project.name,
@@ -348,6 +351,19 @@ def load_summary(workspace: Workspace, here: FindingsHere | None = None) -> Summ
         owners=Owners.read(checkout),
         hosting=Hosting(checkout, workspace.target),
     )
+
+
+def _of_a_change(
+    rounds: list[Round], findings: list[Finding], run: str, new: tuple[str, ...] | None
+) -> list[Round]:
+    """The curve without the base's bugs, which no round on the change found."""
+    own = Counter(
+        each.round
+        for each in findings
+        if (each.status.is_open and each.id in (new or ()))
+        or any((told.run, told.news) == (run, News.NEW) for told in each.history)
+    )
+    return [replace(each, confirmed=own[each.number]) for each in rounds]
 
 
 def _news(findings: list[Finding], branch: str, period: Period) -> RecentNews:

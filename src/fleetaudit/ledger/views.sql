@@ -84,20 +84,25 @@ FROM places JOIN claims USING (id) JOIN severities USING (id) LEFT JOIN establis
 LEFT JOIN standings USING (branch, id)
 WHERE (place ->> 'file') IS NOT NULL;
 
+-- A branch that inherits a bug inherits the rounds of the branch that found it, the empty ones too.
 CREATE OR REPLACE VIEW round_curve AS
-WITH confirmations AS (
-    SELECT branch, round, count(DISTINCT id) AS confirmed
-    FROM (
-        SELECT branch, body ->> 'finding' AS id FROM events
-        WHERE kind = 'StatusSet' AND (body ->> 'decision') = ''
-            AND (body ->> 'settled') IN ('confirmed', 'half-fixed', 'fixed')
-    ) JOIN claims USING (id)
+WITH bugs AS (
+    SELECT DISTINCT branch, body ->> 'finding' AS id FROM events
+    WHERE kind = 'StatusSet' AND (body ->> 'decision') = ''
+        AND (body ->> 'settled') IN ('confirmed', 'half-fixed', 'fixed')
+), confirmations AS (
+    SELECT branch, round, count(*) AS confirmed FROM bugs JOIN claims USING (id)
     WHERE round > 0 GROUP BY ALL
+), own AS (
+    SELECT DISTINCT branch, round FROM readings WHERE round > 0
+), sources AS (
+    SELECT DISTINCT bugs.branch, found.branch AS source FROM bugs
+    JOIN (SELECT branch, body ->> 'finding' AS id FROM events WHERE kind = 'Found') AS found USING (id)
 )
 SELECT branch, round,
     coalesce(['domain', 'failure', 'family', 'specialist'][round], 'free') AS axis,
     coalesce(confirmed, 0) AS confirmed
-FROM (SELECT DISTINCT branch, round FROM readings WHERE round > 0)
+FROM (FROM own UNION SELECT sources.branch, round FROM sources JOIN own ON own.branch = source)
 FULL JOIN confirmations USING (branch, round)
 ORDER BY branch, round;
 

@@ -12,6 +12,7 @@ from fleetaudit.ledger.events import RunFinished
 from fleetaudit.ledger.workspace import Workspace
 from fleetaudit.reports.screen import Screen
 from fleetaudit.reports.terminal import grouped, print_findings
+from fleetaudit.snapshot.model import Snapshot
 from fleetaudit.snapshot.owners import Owners
 
 PRESSING = (Status.HALF_FIXED, Status.CONFIRMED, Status.DISPUTED, Status.UNVERIFIED)
@@ -55,7 +56,7 @@ def caveat(workspace: Workspace, here: FindingsHere) -> str | None:
     ends = workspace.ledger.read([RunFinished], "run = ?", start.run)
     if not ends:
         return f"Not dry: {UNFINISHED}."
-    if here.snapshot and here.snapshot.id != start.event.snapshot:
+    if _has_changed(workspace, here.snapshot, start.event.snapshot):
         return (
             f"The code has changed since it was last audited. `{workspace.command} reverify` "
             f"checks fixes, and `{workspace.command} run` reads the changes."
@@ -65,3 +66,13 @@ def caveat(workspace: Workspace, here: FindingsHere) -> str | None:
             return f"{state}."
         return f"Not dry ({end.outcome}): {one_line(end.reason, 400)}"
     return None
+
+
+def _has_changed(workspace: Workspace, now: Snapshot | None, audited: str) -> bool:
+    """In code, or in another file that is audited. CODEOWNERS, for one, is neither."""
+    if not now or now.id == audited:
+        return False
+    if not (then := workspace.snapshots.load(audited)):
+        return True
+    differing = [*then.unlike(now).files.values(), *now.unlike(then).files.values()]
+    return any(file.audited or file.language for file in differing)

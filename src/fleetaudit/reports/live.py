@@ -30,7 +30,7 @@ class LiveView:
         self._calls = self._tokens = 0
         self._cost: float | None = 0.0
         bugs = (each for each in run.book if each.standing.settled.is_or_was_a_bug)
-        self._rounds = {each.id: each.round for each in bugs}
+        self._rounds = {} if run.request.since else {each.id: each.round for each in bugs}
         self._confirmed_now: Counter[int] = Counter()
 
     @property

@@ -144,7 +144,7 @@ def print_checked(summary: Summary, findings: Sequence[Finding]) -> None:
         if reason := wording.status_reason(finding):
             screen.paragraph(reason, indent=2)
     if summary.outcome is Outcome.INCOMPLETE or (summary.finished and summary.finished.cut_short):
-        stopped = f"Not finished: {summary.why}. Run the command again to go on."
+        stopped = f"Not finished: {summary.why} Run the command again to go on."
         screen.line((stopped, "bold red"))
     _print_failures(screen, summary)
     _print_list(screen, "Remarks", summary.remarks, len(summary.remarks))
