@@ -9,6 +9,7 @@ import time
 import pytest
 
 from fleetaudit.app.run import open_run
+from fleetaudit.errors import UsageError
 from fleetaudit.launch.runtime import prefect_runtime
 from fleetaudit.snapshot.targets import without_credentials
 from tests.deploy import rig
@@ -136,3 +137,21 @@ def test_the_event_loop_turns_while_a_run_waits_for_the_project(submit, shop, ca
 )
 def test_credentials_are_told_from_names(typed, public):
     assert without_credentials(typed) == public
+
+
+def test_a_run_is_named_before_its_work_starts_and_not_beside_it(submit, monkeypatch):
+    order = []
+
+    async def name_for(checkout, news=""):
+        order.append("named")
+
+    async def run_audit(run, pause_for_fixes):
+        order.append("began")
+        await asyncio.sleep(0.05)
+        order.append("ended")
+        raise UsageError("Enough.")
+
+    monkeypatch.setattr("fleetaudit.orchestration.progress.name_for", name_for)
+    monkeypatch.setattr("fleetaudit.flows.audit.run_audit", run_audit)
+    asyncio.run(submit("audit.audit"))
+    assert order == ["named", "began", "ended"]

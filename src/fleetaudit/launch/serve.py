@@ -31,7 +31,7 @@ from fleetaudit.snapshot.targets import require_servable, without_credentials
 if TYPE_CHECKING:
     from fleetaudit.launch.placement import Keeper
 
-POLL_SECONDS = 2
+POLL_SECONDS = 1
 NAMING_SECONDS = 10
 # No setting of Prefect's keeps subflows, such as rounds, out of its list of runs.
 NEWS = "/runs?hide-subflows=true"

@@ -39,6 +39,8 @@ async def showing_progress(run: Run) -> AsyncIterator[None]:
     def news() -> str:
         return period.tidings(run.book, checkout.branch).headline
 
+    # Not beside the start of a round: SQLite would refuse that, and Prefect then waits 2 seconds.
+    await name_for(checkout, news())
     watchers = [*map(asyncio.create_task, (_follow(run, artifact, news), _tell_of_silence(run)))]
     try:
         with showing_troubles():
@@ -55,8 +57,9 @@ async def showing_progress(run: Run) -> AsyncIterator[None]:
 
 async def _follow(run: Run, artifact: UUID, news: Callable[[], str]) -> None:
     """The name changes as the run goes, so that one which is killed has its news too."""
-    shown, told = _progress(run), None
+    shown, told = _progress(run), news()
     while True:
+        await asyncio.sleep(UPDATE_SECONDS)
         with suppress(httpx.HTTPError):  # the next try may do better
             if (now := _progress(run)) != shown:
                 await aupdate_progress_artifact(artifact, *now)
@@ -64,7 +67,6 @@ async def _follow(run: Run, artifact: UUID, news: Callable[[], str]) -> None:
             if (headline := news()) != told:
                 await name_for(run.workspace.checkout, headline)
                 told = headline
-        await asyncio.sleep(UPDATE_SECONDS)
 
 
 async def _tell_of_silence(run: Run) -> None:
