@@ -61,4 +61,15 @@ def test_a_test_that_the_project_already_holds_is_not_added_again():
 def test_formatting_that_cannot_be_kept_to_the_patch_is_not_claimed():
     before, text = ["import b", "", "x = 1"], "import b\n\nx = 1\nimport a\n"
     with pytest.raises(UnavailableError, match="other lines"):
-        own_lines_formatted(before, text, "import a\nimport b\n\nx = 1\n")
+        own_lines_formatted(before, text, lambda _: "import a\nimport b\n\nx = 1\n")
+
+
+def test_neighbouring_lines_are_formatted_only_if_they_were_tidy():
+    def lined_up(text):
+        rows = [line.split() for line in text.splitlines()]
+        width = max(len(name) for name, _ in rows)
+        return text_of(f"{name:{width}} {kind}" for name, kind in rows)
+
+    assert own_lines_formatted(["a int"], "a int\nbcd  int\n", lined_up) == "a   int\nbcd int\n"
+    with pytest.raises(UnavailableError, match="other lines"):
+        own_lines_formatted(["a     int"], "a     int\nbcd  int\n", lined_up)

@@ -1,6 +1,7 @@
 """Makes a whole patch of a writer's edits: vets them, adds the tests, and formats both."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from fleetaudit.codeindex import hunks
 from fleetaudit.domain.patches import Evidence, Result, Step
@@ -25,7 +26,9 @@ def assemble(shop: Workshop, edits: str, tests: Sequence[Reproduction]) -> tuple
             continue
         before = old.lines(path) if path in old.files else []
         try:
-            texts[path] = own_lines_formatted(before, text, formatted(shop, formatter, path, text))
+            texts[path] = own_lines_formatted(
+                before, text, partial(formatted, shop, formatter, path)
+            )
         except UnavailableError as problem:
             notes.append(f"{path} was not formatted: {str(problem).rstrip('.')}.")
         else:

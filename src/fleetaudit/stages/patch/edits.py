@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pydantic import BaseModel
 
@@ -147,12 +147,12 @@ def with_tests(snapshot: Snapshot, tests: Iterable[Reproduction]) -> dict[str, s
     return texts
 
 
-def own_lines_formatted(before: Sequence[str], text: str, tidy: str) -> str:
+def own_lines_formatted(before: Sequence[str], text: str, tidied: Callable[[str], str]) -> str:
     """`text` with only those of the formatter's changes that fall on lines which `before` lacks.
 
     Raises UnavailableError if those cannot be taken apart from the others.
     """
-    lines = split_lines(text)
+    lines, tidy = split_lines(text), tidied(text)
     kept = differences(lines, before)
     own = {number for start, end, _ in kept for number in range(start, end)}
 
@@ -164,6 +164,9 @@ def own_lines_formatted(before: Sequence[str], text: str, tidy: str) -> str:
     changes = list(filter(is_ours, differences(lines, split_lines(tidy))))
     result = "".join(f"{line}\n" for line in replaced(lines, changes))
     # Half of a move, such as of an import, would change what the code does.
-    if sorted(unformatted(result)) != sorted(unformatted(text)) and result != tidy:
+    is_half = sorted(unformatted(result)) != sorted(unformatted(text)) and result != tidy
+    # In a tidy file, neighbours change only to go with the patch, as when fields are lined up.
+    spills = any(not own.issuperset(range(start, end)) for start, end, _ in changes)
+    if is_half or (spills and split_lines(tidied("\n".join([*before, ""]))) != [*before]):
         raise UnavailableError("its formatter would change other lines too")
     return result
