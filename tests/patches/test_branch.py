@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
@@ -65,3 +67,18 @@ def test_a_branch_is_proved_on_what_it_holds_and_not_on_uncommitted_work(shop, m
     assert all(
         RIGHT in (repository.root / name).read_text() for name in ("crates.py", "packing.py")
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("options", "absent"), [([], "merge"), (["--branch", "fixes"], "apply")])
+def test_the_next_steps_fix_the_bug_from_any_folder(shop, monkeypatch, options, absent):
+    monkeypatch.setenv("FLEETAUDIT_FINDER", "claude-sonnet-5-5")
+    monkeypatch.setenv("FLEETAUDIT_INTERVIEW", "false")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    monkeypatch.chdir(shop.repository.root.parent)
+    shop.repository.commit()
+    shop.audit(fix=1)
+    steps = command(shop, "fix", "--top", "1", *options).stdout.partition("\nNext\n")[2]
+    assert absent not in steps
+    subprocess.run(steps.splitlines()[-2], shell=True, check=True)
+    assert RIGHT in (shop.repository.root / "packing.py").read_text()

@@ -7,6 +7,7 @@ import pytest
 from fleetaudit.app.delivery import Delivery
 from fleetaudit.app.fixing import exit_status
 from fleetaudit.errors import UsageError
+from fleetaudit.reports.fixing import print_outcome, state_name
 from tests.audit.fleet import Bug
 from tests.patches.shop import BOXES, BUGGY, RIGHT, edit, patch
 from tests.patches.test_branch import TRUNCATES, command
@@ -138,3 +139,14 @@ def test_after_half_a_fix_the_new_test_joins_the_first(shop):
     assert delivery.to_branch("fixes", [bug])[0].where
     assert "boxes(8, 6)" in repository.git("show", f"fixes:{bug.patch.tests[0]}")
     assert repository.git("diff", "main", "fixes", "--", *first) == ""
+
+
+@pytest.mark.parametrize("rounds", [1, None])
+def test_fix_says_that_the_money_ran_out_whether_or_not_the_audit_is_dry(shop, capsys, rounds):
+    shop.repository.audit(max_rounds=rounds)
+    shop.repository.write({"unread.py": "x = 1\n"} if rounds else {})
+    shop.fix(budget=0.0001)
+    print_outcome(shop.summary)
+    said = capsys.readouterr().out
+    assert "raise --budget" in said and "unread" not in said
+    assert (exit_status(shop.summary), state_name(shop.summary)) == (3, "Stopped")

@@ -13,7 +13,7 @@ from fleetaudit.errors import UsageError
 from fleetaudit.ledger import events as ev
 from fleetaudit.ledger import figures
 from fleetaudit.schedule.numbers import cited_numbers, remarks_on
-from fleetaudit.schedule.outcome import FINISHED, coverage, outcome_of, waived_work
+from fleetaudit.schedule.outcome import FINISHED, coverage, outcome_of, ran_out, waived_work
 from fleetaudit.schedule.outlook import outlook
 from fleetaudit.schedule.readings import axis_of
 from fleetaudit.snapshot.masking import mask
@@ -66,6 +66,8 @@ def finish(run: Run, *, failure: str = "", by_plan: str = "") -> ev.RunFinished:
     numbers = cited_numbers(agenda.readings)
     lacks_money = gateway.budget.exhausted and not (is_dry or failure)
     more_money = outlook(agenda, run.costs) if lacks_money and agenda.goes_into_rounds else []
+    if is_dry and (why := ran_out(run.fleet)):  # on a patch, say
+        more_money = [f"Some work was left undone: {why}."]
     bugs = [each for each in run.book if each.ever_confirmed]
     finished = ev.RunFinished(
         outcome=outcome,

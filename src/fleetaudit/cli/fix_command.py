@@ -48,6 +48,7 @@ def fix(
     from fleetaudit.app.request import RunRequest
     from fleetaudit.launch.audit import carry_out
     from fleetaudit.reports import json_report
+    from fleetaudit.reports.delivery import print_next
     from fleetaudit.reports.fixing import print_outcome
 
     typed = tuple(id for word in ids or () for id in word.replace(",", " ").split())
@@ -60,14 +61,17 @@ def fix(
     summary = carry_out(request)
     if not as_json:
         print_outcome(summary)
-    told: dict[str, list[dict[str, str]]] = {}
+    told: dict[str, list[Delivered]] = {}
     try:
         for kind, delivered in _deliver(request, summary, branch, pr, quiet=as_json):
-            told.setdefault(kind, []).append(delivered._asdict())
+            told.setdefault(kind, []).append(delivered)
     finally:  # a script must learn of the drafts that were opened before an error
         if as_json:
-            emit(json_report.json_text(json_report.as_json(summary) | told))
-    left_out = any(not each["where"] for rows in told.values() for each in rows)
+            lists = {kind: [each._asdict() for each in rows] for kind, rows in told.items()}
+            emit(json_report.json_text(json_report.as_json(summary) | lists))
+    if not as_json:
+        print_next(summary, branch, told)
+    left_out = any(not each.where for rows in told.values() for each in rows)
     raise typer.Exit(max(exit_status(summary), int(left_out)))
 
 
@@ -77,6 +81,7 @@ def _deliver(
     from fleetaudit.app.delivery import Delivery
     from fleetaudit.app.fixing import defects_asked_for
     from fleetaudit.app.run_record import INTERRUPTED
+    from fleetaudit.domain.patches import PatchState
     from fleetaudit.reports.delivery import describe, print_delivered
     from fleetaudit.reports.screen import Screen
 
@@ -96,7 +101,8 @@ def _deliver(
             yield kind, each
 
     if branch:
-        tell("Proving the commits together.")
+        if any(each.patch and each.patch.state is PatchState.PROVEN for each in leads):
+            tell("Proving the commits together.")
         commits = delivery.to_branch(branch, leads)
         is_made = any(each.where for each in commits)
         yield from shown(

@@ -1,14 +1,18 @@
 """What `fix --branch` and `fix --pr` print, and the text of a draft pull request."""
 
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 
 from fleetaudit.app.delivery import Delivered
+from fleetaudit.app.fixing import defects_asked_for
+from fleetaudit.app.summary import Summary
 from fleetaudit.delivery.wording import harmless
 from fleetaudit.domain.findings import Finding
-from fleetaudit.domain.patches import Patch
+from fleetaudit.domain.patches import Patch, PatchState
 from fleetaudit.domain.text import one_line
 from fleetaudit.reports.inert import code, prose
 from fleetaudit.reports.screen import Screen
+from fleetaudit.snapshot.project import is_url
 
 
 def print_delivered(each: Delivered) -> None:
@@ -20,6 +24,25 @@ def print_delivered(each: Delivered) -> None:
         where if each.where else left_out,
         f"  {one_line(each.remark, 500)}",
     )
+
+
+def print_next(summary: Summary, branch: str | None, told: Mapping[str, list[Delivered]]) -> None:
+    """How to take the proven patches from where they now are."""
+    proven = [each for each in defects_asked_for(summary) if each.state is PatchState.PROVEN]
+    if not proven:
+        return
+    is_folder = bool(summary.elsewhere) and not is_url(summary.elsewhere)
+    git = shlex.join(["git", *["-C", summary.elsewhere] * is_folder])
+    steps = [summary.command_for("show", proven[0].name)]
+    if branch and any(each.where for each in told.get("commits", ())):
+        steps += [f"{git} log --patch HEAD..{shlex.quote(branch)}"]
+        steps += [f"{git} merge {shlex.quote(branch)}", summary.command_for("reverify")]
+    elif not any(each.where for each in told.get("pull_requests", ())):
+        steps += [f"{summary.command_for('patch', *(each.name for each in proven))} | {git} apply"]
+        steps += [summary.command_for("reverify")]
+    screen = Screen()
+    screen.heading("Next")
+    screen.block("\n".join(steps))
 
 
 def describe(patch: Patch, findings: Sequence[Finding]) -> str:

@@ -24,24 +24,23 @@ def tally(defects: Sequence[Defect]) -> str:
 
 def state_name(summary: Summary) -> str:
     """For Prefect's list of runs."""
-    usable = {bool(each.state and each.state.is_usable) for each in defects_asked_for(summary)}
-    if _was_stopped(summary):
+    states = {each.state for each in defects_asked_for(summary)}
+    if None in states:
         return "Stopped"
+    usable = {state.is_usable for state in states if state}
     if not usable:
         return "Nothing to patch"
     return "Patched" if all(usable) else "Partly patched" if any(usable) else "Not patched"
-
-
-def _was_stopped(summary: Summary) -> bool:
-    is_unfinished = any(not each.state for each in defects_asked_for(summary))
-    return bool(summary.finished and summary.finished.cut_short and is_unfinished)
 
 
 def headline(summary: Summary) -> str:
     defects = defects_asked_for(summary)
     told = tally(defects)
     line = f"Patches for {count(len(defects), 'defect')}: {told}." if told else "No bug to patch."
-    if _was_stopped(summary) or summary.outcome is Outcome.INCOMPLETE:
+    was_cut_short = summary.finished and summary.finished.cut_short
+    if (
+        was_cut_short and not all(each.state for each in defects)
+    ) or summary.outcome is Outcome.INCOMPLETE:
         line += f" Stopped: {sentence(one_line(summary.reason, 400))}"
     return line
 
@@ -56,10 +55,6 @@ def print_outcome(summary: Summary) -> None:
     screen.line()
     for remark in [*summary.remarks, wording.spending(summary)]:
         screen.line(one_line(remark))
-    if proven := [each.name for each in defects if each.state is PatchState.PROVEN]:
-        screen.heading("Next")
-        screen.line(f"  {summary.command_for('show', proven[0])}")
-        screen.line(f"  {summary.command_for('patch', *proven)} | git apply")
 
 
 def print_defects(screen: Screen, defects: Sequence[Defect]) -> None:

@@ -25,11 +25,11 @@ def outcome_of(
         return Outcome.INCOMPLETE, f"{failed} of work failed, such as {first}"
     loose = _loose_ends(agenda)
     if loose or any(each.state not in FINISHED for each in shards):
-        unread = sum(each.state == "unread" for each in shards)
+        unread = sum(each.state == "unread" for each in shards) * agenda.goes_into_rounds
         left = [f"{count(unread, 'shard')} unread", *loose] if unread else loose
         leaving = f", with {' and '.join(left)}" if left else ""
         restless = not loose and all(each.state in (*FINISHED, "restless") for each in shards)
-        reason = _ran_out(fleet, leaving) or by_plan or _capped(agenda, restless, leaving)
+        reason = ran_out(fleet, leaving) or by_plan or _capped(agenda, restless, leaving)
         return Outcome.STOPPED, reason
     if fleet.subject.has_rounds:
         return Outcome.DRY, "no shard confirmed a bug in its last free round"
@@ -96,7 +96,8 @@ def _loose_ends(agenda: Agenda) -> list[str]:
     return [f"{count(number, 'finding')} {what}" for what, number in numbers.items() if number]
 
 
-def _ran_out(fleet: Fleet, leaving: str) -> str:
+def ran_out(fleet: Fleet, leaving: str = "") -> str:
+    """Of money or time. Empty if it did not."""
     gateway, budget = fleet.gateway, fleet.gateway.budget
     if not budget.exhausted:
         return f"the time was up{leaving}; {GOES_ON}" if gateway.out_of_time else ""
