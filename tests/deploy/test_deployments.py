@@ -1,6 +1,8 @@
 """What one start after another does to the deployments, on a real server with no worker."""
 
 import asyncio
+import shutil
+import subprocess
 from datetime import UTC, datetime, time, timedelta
 from unittest.mock import AsyncMock, patch
 
@@ -115,11 +117,12 @@ def test_edits_outlive_restarts_and_a_project_that_is_left_out_does_not_run(api,
 
 @pytest.mark.slow
 def test_of_the_nights_that_were_missed_one_catches_up(api, start, own_home, tmp_path):
+    subprocess.run(["git", "init", "-qb", "main", tmp_path / "shop"], check=True)
     start("shop")
     miss_nights(api, "audit/nightly", 2)
     assert "One run catches up now" in start("shop")
     older, newer, *_ = lined_up(api, "audit/nightly")
-    (tmp_path / "shop").rmdir()
+    shutil.rmtree(tmp_path / "shop")
     with prefect_runtime(own_home):
         from prefect import get_client
         from prefect.flow_engine import run_flow
@@ -132,6 +135,7 @@ def test_of_the_nights_that_were_missed_one_catches_up(api, start, own_home, tmp
             asyncio.run(run_flow(audit, due, return_type="state"))
         told = asyncio.run(digest(return_state=True))
     assert api.state(older["id"])["name"] == "Missed"
+    assert api("GET", f"/flow_runs/{older['id']}")["name"] == "audit shop@main: missed"
     assert api.state(newer["id"])["type"] == "FAILED"
     assert "1 failed" in told.message
     [page] = api.artifacts(str(told.state_details.flow_run_id)).values()

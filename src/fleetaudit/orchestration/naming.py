@@ -33,6 +33,8 @@ def run_name(verb: str) -> Callable[[], str]:
     """Until the run has its checkout, and so knows the branch."""
 
     def name() -> str:
+        if (run := this_run()).auto_scheduled and run.name.startswith(f"{verb} "):
+            return run.name  # it was given its branch when it was lined up
         target = without_credentials(flow_run.parameters.get("target", ""))
         return one_line(f"{verb} {Path(target).name.removesuffix('.git')}", 100)
 
