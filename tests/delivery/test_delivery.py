@@ -95,6 +95,14 @@ def test_a_branch_has_a_commit_for_each_defect_and_nothing_else_is_touched(root)
     assert "reasoned" in left_out["F-9"]
 
 
+def test_a_patch_whose_test_is_only_in_the_working_tree_is_left_out(root):
+    (root / "test_copied.py").write_text("pass\n")
+    bugs = defect(root, 2, tests=("test_2.py",)), defect(root, 9, tests=("test_copied.py",))
+    made, left_out = delivery(root).to_branch("fixes", bugs)
+    assert made.where and not left_out.where
+    assert "test_copied.py" in left_out.remark
+
+
 def test_a_patch_that_fails_with_the_others_is_left_out_and_the_rest_proved_again(
     root, monkeypatch
 ):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from fleetaudit.codeindex.hunks import DoesNotApply, diff_of
+from fleetaudit.codeindex.hunks import DoesNotApply, diff_of, paths_in
 from fleetaudit.delivery.commits import Base
 from fleetaudit.delivery.stack import Conflict, Stack
 from fleetaudit.delivery.wording import commit_message
@@ -53,6 +53,8 @@ def _stacked(
     stack, before = Stack(base.read), code
     for patch in patches:
         try:
+            if lacking := set(patch.tests).difference(paths_in(patch.diff), before.files):
+                raise DoesNotApply(f"its test {min(lacking)} is not there")
             stack = stack.with_diff(patch.diff)
         except Conflict as error:
             left_out[patch.id] = f"It conflicts with an earlier commit: {error}."
