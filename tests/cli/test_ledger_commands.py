@@ -268,6 +268,12 @@ def test_imported_findings_can_be_worked_on_without_a_run(story, cli, tmp_path, 
     assert "def observe" in cli("brief", "aa01")
 
 
+def test_in_a_subfolder_the_audited_folder_above_is_named(cli, story):
+    subprocess.run(["git", "init", "-q"], check=True)
+    (inner := story.root / "a" / "b").mkdir(parents=True)
+    assert f"--project {story.root}" in cli("findings", "--project", inner, status=2)
+
+
 def test_before_any_audit(cli, tmp_path, own_home):
     commands = "findings|show a|brief a|reproduce a|decide a confirm|signoff|report"
     for command in commands.split("|"):

@@ -1,5 +1,6 @@
 """One project's state on this machine: its checkout, its ledger and its snapshots."""
 
+import shlex
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -117,6 +118,13 @@ class Workspace:
             raise self.not_audited()
 
     def not_audited(self) -> UsageError:
+        root = self.checkout.root
+        for above in root.parents[: len(Path(self.checkout.subfolder).parts)]:
+            if Workspace.find(str(above), self.subject, home=self.home, alone=True).ledger.exists():
+                return UsageError(
+                    f"{self.checkout.project.name} has not been audited on its own, but a folder "
+                    f"above it has. Give --project {shlex.quote(str(above))}"
+                )
         return UsageError(
             f"{self.checkout.project.name} has not been audited yet. "
             f"Start with `{self.command} run`, or name another project with --project."
