@@ -45,7 +45,7 @@ def test_a_file_with_no_final_newline_gets_none():
 
 
 def test_a_test_that_the_project_already_holds_is_not_added_again():
-    code, module = "fn a() { 1 }\n" + "// more\n" * 9, "\nmod regression_1 { fn t() {} }\n"
+    code, module = "fn a() { 1 }\n" + "// more\n" * 9, "\nmod regression_3a9c41 { fn t() {} }\n"
     fixed = code.replace("1", "2")
     diff = hunks.diff_of(
         Snapshot.of({"a.rs": code}), {"a.rs": fixed + module, "a.test.js": "it('works')\n"}
@@ -56,6 +56,13 @@ def test_a_test_that_the_project_already_holds_is_not_added_again():
     after = hunks.patched(Snapshot.of({"a.rs": code + other}), diff)
     assert after.text("a.rs") == fixed + module + other
     assert not hunks.fits(Snapshot.of(copied | {"a.test.js": "it('is mine')\n"}), diff)
+
+
+@pytest.mark.parametrize("more", ["    f.close()\n", "\n\ndef load(f):\n    f.close()\n"])
+def test_a_fix_at_the_end_of_a_file_is_never_left_out_as_a_test_is(more):
+    code, test = "def save(f):\n    f.write(1)\n", {"test_a.py": "assert closed\n"}
+    diff = hunks.diff_of(Snapshot.of({"a.py": code}), {"a.py": f"{code}    f.close()\n"} | test)
+    assert not hunks.fits(Snapshot.of({"a.py": code + more} | test), diff)
 
 
 def test_formatting_that_cannot_be_kept_to_the_patch_is_not_claimed():

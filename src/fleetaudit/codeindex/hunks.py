@@ -9,6 +9,7 @@ from fleetaudit.domain.text import unformatted
 from fleetaudit.snapshot.model import Snapshot, split_lines
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+_APPENDED_TEST = re.compile(r"\bmod regression_[0-9a-f]{6}\b")
 
 
 class DoesNotApply(ValueError):
@@ -72,11 +73,11 @@ def placed(snapshot: Snapshot, diff: str) -> dict[str, list[Replacement]]:
         expected = start + shifts.get(path, 0)
         at = min(found, key=lambda n: abs(n - expected))
         shifts[path] = at - start
-        earlier += [
-            Replacement(at + a, at + b, added)
-            for a, b, added in differences(old, new)
-            if not (a == len(old) and _holds(lines[at + a :], added))  # once the file's end
-        ]
+        for a, b, added in differences(old, new):
+            if not (a == len(old) and _holds(lines[at + a :], added)):  # once the file's end
+                earlier.append(Replacement(at + a, at + b, added))
+            elif not any(map(_APPENDED_TEST.search, added)):  # a fix is never left out
+                raise DoesNotApply(f"{path} has changed near line {at + a + 1}")
     return {path: changes for path, changes in by_path.items() if changes}
 
 
