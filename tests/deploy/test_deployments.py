@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import signal
 import subprocess
 from datetime import UTC, datetime, time, timedelta
 from unittest.mock import AsyncMock, patch
@@ -12,6 +13,7 @@ from fleetaudit.config.home import Home
 from fleetaudit.errors import UsageError
 from fleetaudit.launch.runtime import prefect_runtime
 from fleetaudit.launch.serve import deploy, serve
+from fleetaudit.snapshot.project import project_at
 from tests.deploy.rig import MODEL, Api
 
 
@@ -190,6 +192,26 @@ def test_a_deploy_leaves_a_teammates_audits_as_they_are(api, start, monkeypatch,
 
 
 @pytest.mark.slow
+def test_a_project_is_not_taken_for_its_namesake(api, start, serve_from, tmp_path):
+    serve_from("ada", "ours/api")
+    serve_from("ada", "ours/api", "theirs/api")
+    edit_schedule(api, f"audit/nightly-{project_at(str(tmp_path / 'ours/api')).slug}", active=False)
+    serve_from("ada", "theirs/api")
+    assert [name for name, *_ in nights(api)] == ["morning", "nightly"]
+
+    start("old/shop")
+    start("new/shop")
+    assert "shop is no longer served" in start("new/shop", only=True)
+
+
+@pytest.mark.slow
+def test_a_tag_that_a_person_added_does_not_hand_a_deployment_to_another_project(api, serve_from):
+    serve_from("ada", "shop")
+    api("PATCH", f"/deployments/{api.deployment('audit/nightly')['id']}", tags=["shop", "depot"])
+    assert "shop is no longer served" in serve_from("ada", "depot")
+
+
+@pytest.mark.slow
 def test_a_serve_pauses_only_what_it_served_itself(api, start, serve_from):
     start("kiosk")
     serve_from("ada", "shop", "depot")
@@ -209,6 +231,13 @@ def test_a_serve_pauses_only_what_it_served_itself(api, start, serve_from):
     ):
         expected = asyncio.run(scheduled_projects(datetime.now(UTC)))
     assert [each.name for each in expected] == ["kiosk"]  # the others have digests of their own
+
+
+@pytest.mark.slow
+def test_a_serve_under_nohup_goes_on_ignoring_a_hang_up(serve_from):
+    earlier = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    serve_from("ada", "shop")
+    assert signal.signal(signal.SIGHUP, earlier) is signal.SIG_IGN
 
 
 @pytest.mark.slow

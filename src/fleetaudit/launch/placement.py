@@ -56,6 +56,9 @@ class Wanted:
         is_named_so = old.name.removesuffix(f"-{slug}") in names
         return is_named_so and old.entrypoint == self.entry["entrypoint"]
 
+    def is_project_of(self, old: DeploymentResponse) -> bool:
+        return target_of(old) == self.target or project_of(old) in self.slugs
+
 
 @dataclass(frozen=True)
 class Placement:
@@ -73,7 +76,8 @@ def place(
     rest.sort(key=lambda each: (not keeper.keeps(each), RETIRED in each.tags))
     wanted = []
     for new in _wanted(projects, keeper):
-        if old := next((each for each in rest if _grew_from(new, each, keeper, rest)), None):
+        origins = [each for each in rest if _grew_from(new, each, keeper, rest)]
+        if old := max(origins, key=new.is_project_of, default=None):  # before a namesake
             _require_free(new, old, keeper)
             rest.remove(old)
         wanted.append(replace(new, old=old))
@@ -126,7 +130,9 @@ def _grew_from(
     if not new.target:  # another's digest is free once its last project has been moved
         theirs = (each for each in rest if keeper_of(each) == keeper_of(old) and target_of(each))
         return keeper.keeps(old) or (keeper.move and all(RETIRED in each.tags for each in theirs))
-    has_moved = keeper.only and new.tag in old.tags
+    # People add tags of their own, so a tag alone does not make a namesake.
+    is_namesake = project_of(old).rpartition("-")[0] == new.slugs[0].rpartition("-")[0]
+    has_moved = keeper.only and is_namesake and new.tag in old.tags
     is_known_here = keeper.keeps(old) and (target_of(old) == new.target or has_moved)
     return is_known_here or project_of(old) in new.slugs
 

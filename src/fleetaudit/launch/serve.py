@@ -163,7 +163,8 @@ async def _serve(
     runner = Runner("fleetaudit", query_seconds=POLL_SECONDS, pause_on_shutdown=False)
     names = await Deployer(runner.aadd_flow, keeper, zone, at, _say).deploy(placed)
     for number in (signal.SIGINT, signal.SIGHUP):  # the runner sees to SIGTERM itself
-        asyncio.get_running_loop().add_signal_handler(number, runner.handle_sigterm)
+        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # under nohup
+            asyncio.get_running_loop().add_signal_handler(number, runner.handle_sigterm)
     _say(f"Serving. A run may spend {exact_dollars(settings.budget)}. Stop with Ctrl-C.")
     naming = asyncio.create_task(_keep_naming(names))
     try:
