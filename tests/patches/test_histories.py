@@ -46,6 +46,21 @@ def test_with_no_open_bug_nothing_else_is_paid_for(shop):
     shop.repository.write({"packing.py": BOXES.replace(BUGGY, TRUNCATES)})
     shop.fix()
     assert (shop.repository.asked(), exit_status(shop.summary)) == ([], 0)
+    assert state_name(shop.summary) == "Nothing to patch"
+
+
+def test_a_run_that_patches_one_defect_of_two_is_partly_patched(shop):
+    shop.repository.write({"crates.py": BOXES.replace(BUGGY, TRUNCATES)})
+    shop.fleet.bugs.append(Bug(TRUNCATES, "A crate is lost"))
+    shop.audit()
+    shop.first = lambda asked: (
+        patch(declined="It is the owners' choice.")
+        if asked.schema == "WriterAnswer" and "A crate is lost" in asked.task
+        else None
+    )
+    shop.fix(fix=2)
+    assert {each.patch.state for each in shop.summary.findings} == {"proven", "declined"}
+    assert (exit_status(shop.summary), state_name(shop.summary)) == (1, "Partly patched")
 
 
 def test_a_place_that_cannot_be_read_holds_up_no_other(shop):
