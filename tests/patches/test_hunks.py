@@ -1,12 +1,15 @@
 import random
+from unittest.mock import Mock
 
 import pytest
 
+from fleetaudit.app.together import prove_together
 from fleetaudit.codeindex import hunks
 from fleetaudit.codeindex.real_bytes import spliced
+from fleetaudit.domain.reproduction import Reproduction
 from fleetaudit.sandbox.job import UnavailableError
 from fleetaudit.snapshot.model import Snapshot
-from fleetaudit.stages.patch.edits import own_lines_formatted
+from fleetaudit.stages.patch.edits import beside_any_other, own_lines_formatted
 
 WORDS = ["", "a", "b", "-- a/x", "++ b/x", "@@ -1 +1 @@", "é", "\f"]
 
@@ -56,6 +59,28 @@ def test_a_test_that_the_project_already_holds_is_not_added_again():
     after = hunks.patched(Snapshot.of({"a.rs": code + other}), diff)
     assert after.text("a.rs") == fixed + module + other
     assert not hunks.fits(Snapshot.of(copied | {"a.test.js": "it('is mine')\n"}), diff)
+    assert not hunks.fits(Snapshot.of(copied | {"a.test.js": "return\nit('works')\n"}), diff)
+
+
+def test_a_copy_of_a_test_that_was_switched_off_does_not_stand_for_it():
+    test = Reproduction.model_construct(
+        program="def test_3a9c41(): ...\n", path="test_3a9c41.py", tag="3a9c41"
+    )
+    assert beside_any_other(Snapshot.of({test.path: test.program}), test) is test
+    skipped = Snapshot.of({test.path: f"@pytest.mark.skip\n{test.program}"})
+    assert beside_any_other(skipped, test).path != test.path
+
+
+def test_commits_are_not_proven_without_the_test_that_belongs_in_the_source_file():
+    code = Snapshot.of({"a.rs": "fn a() { 1 }\n"})
+    test = Reproduction.model_construct(
+        program="mod regression_3a9c41 {}", path="a.rs", tag="3a9c41", appended=True
+    )
+    bug = Mock(id="F-3a9c41", reproduction=test, **{"place.file": "a.rs"})
+    diff = hunks.diff_of(code, {"a.rs": "fn a() { 2 }\n"})
+    patch = Mock(diff=diff, findings=[bug.id], tests=["a.rs"])
+    evidence = prove_together(Mock(**{"workshop.snapshot": code}), [patch], [bug])
+    assert (evidence.result, evidence.detail[:23]) == ("failed", "Its test is not in a.rs")
 
 
 @pytest.mark.parametrize("more", ["    f.close()\n", "\n\ndef load(f):\n    f.close()\n"])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fleetaudit.codeindex import hunks
 from fleetaudit.codeindex.codebase import Codebase
 from fleetaudit.domain.findings import Finding
-from fleetaudit.domain.patches import Evidence, Patch, Result
+from fleetaudit.domain.patches import Evidence, Patch, Result, Step
 from fleetaudit.sandbox.reproduce import Reproducer
 from fleetaudit.stages.patch.edits import renamed
 from fleetaudit.stages.patch.trial import Trial
@@ -26,12 +26,17 @@ def prove_together(
     mended = {id for patch in patches for id in patch.findings}
     members = [each for each in findings if each.id in mended and each.place.file in base.files]
     tests = {path for patch in patches for path in patch.tests}
-    tested = [
-        each.id
+    tested = {
+        each.id: test
         for each in members
         if (test := each.reproduction) and {test.path, renamed(test).path} & tests
-    ]
-    trial = Trial(Codebase(base), reproducer, diff, members, tested)
+    }
+    for test in tested.values():  # a patch leaves out a test that only the working tree has
+        names = (f"_{test.tag}", f"_{renamed(test).tag}")
+        if test.appended and not any(name in stacked.text(test.path) for name in names):
+            detail = f"Its test is not in {test.path}. If you added it there, commit that first."
+            return Evidence(step=Step.TEST_PASSES, result=Result.FAILED, detail=detail)
+    trial = Trial(Codebase(base), reproducer, diff, members, list(tested))
 
     async def checked() -> Evidence:
         evidence, _ = await trial.tests_pass()

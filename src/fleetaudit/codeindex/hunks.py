@@ -60,7 +60,7 @@ def placed(snapshot: Snapshot, diff: str) -> dict[str, list[Replacement]]:
     shifts: dict[str, int] = {}
     for path, is_new_file, start, old, new in _hunks(diff):
         exists = path in snapshot.files
-        if is_new_file and exists and _holds(snapshot.lines(path), new):
+        if is_new_file and exists and unformatted(snapshot.text(path)) == unformatted("".join(new)):
             continue
         if is_new_file == exists:
             raise DoesNotApply(f"{path} {'exists already' if is_new_file else 'is gone'}")

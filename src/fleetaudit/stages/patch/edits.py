@@ -127,8 +127,9 @@ def beside_any_other(snapshot: Snapshot, test: Reproduction) -> Reproduction:
     """After half a fix, the project may hold the bug's first test, which passes by now."""
     held = snapshot.text(test.path) if test.path in snapshot.files else ""
     is_taken = f"_{test.tag}" in held if test.appended else bool(held)
-    is_another = is_taken and unformatted(test.program) not in unformatted(held)
-    return renamed(test) if is_another else test
+    ours, theirs = unformatted(test.program), unformatted(held)
+    is_same = ours in theirs if test.appended else ours == theirs  # one more line may skip it
+    return renamed(test) if is_taken and not is_same else test
 
 
 def with_tests(snapshot: Snapshot, tests: Iterable[Reproduction]) -> dict[str, str]:
