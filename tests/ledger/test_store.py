@@ -65,6 +65,12 @@ def test_reading_creates_no_ledger(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_question_mark_in_the_path_is_named_as_the_cause(tmp_path):
+    (folder := tmp_path / "audits?").mkdir()
+    with pytest.raises(LedgerError, match=r'a path with "\?"'):
+        Ledger(folder / "ledger.duckdb").prepare()
+
+
 def test_a_newer_format_is_refused_and_left_alone(ledger):
     with duckdb.connect(ledger.path) as connection:
         connection.execute("UPDATE meta SET format = 3, views = 'newer'")

@@ -192,11 +192,12 @@ class Ledger:
         try:
             yield
         except (duckdb.OperationalError, duckdb.FatalException, OSError) as error:
-            remedy = (
-                "Close the program that has it open, such as a DuckDB shell, and try again."
-                if _is_locked(error)
-                else "Check its permissions and the free space; if it is damaged, move it away."
-            )
+            if _is_locked(error):
+                remedy = "Close the program that has it open, such as a DuckDB shell, and retry."
+            elif "?" in str(self.path):  # DuckDB takes the rest for the query of an address
+                remedy = 'DuckDB cannot write to a path with "?". Give FLEETAUDIT_HOME one without.'
+            else:
+                remedy = "Check its permissions and the free space; if it is damaged, move it away."
             raise LedgerError(f"Cannot use the ledger {self.path}: {error}\n{remedy}") from error
 
 
