@@ -32,8 +32,8 @@ def prove_together(
         if (test := each.reproduction) and {test.path, renamed(test).path} & tests
     }
     for test in tested.values():  # a patch leaves out a test that only the working tree has
-        names = (f"_{test.tag}", f"_{renamed(test).tag}")
-        if test.appended and not any(name in stacked.text(test.path) for name in names):
+        forms = (test, renamed(test))
+        if test.appended and not any(each.is_named_in(stacked.text(test.path)) for each in forms):
             detail = f"Its test is not in {test.path}. If you added it there, commit that first."
             return Evidence(step=Step.TEST_PASSES, result=Result.FAILED, detail=detail)
     trial = Trial(Codebase(base), reproducer, diff, members, list(tested))

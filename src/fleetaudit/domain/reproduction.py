@@ -28,3 +28,6 @@ class Reproduction(BaseModel):
     command: str = ""  # runs it, from the project's root
     tag: str = ""  # in the names of its control and its trigger
     provided: tuple[str, ...] = ()  # the services and variables that it ran with
+
+    def is_named_in(self, text: str) -> bool:
+        return f"_{self.tag}" in text

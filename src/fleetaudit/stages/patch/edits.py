@@ -126,7 +126,7 @@ def renamed(test: Reproduction) -> Reproduction:
 def beside_any_other(snapshot: Snapshot, test: Reproduction) -> Reproduction:
     """After half a fix, the project may hold the bug's first test, which passes by now."""
     held = snapshot.text(test.path) if test.path in snapshot.files else ""
-    is_taken = f"_{test.tag}" in held if test.appended else bool(held)
+    is_taken = test.is_named_in(held) if test.appended else bool(held)
     ours, theirs = unformatted(test.program), unformatted(held)
     is_same = ours in theirs if test.appended else ours == theirs  # one more line may skip it
     return renamed(test) if is_taken and not is_same else test
@@ -142,7 +142,7 @@ def with_tests(snapshot: Snapshot, tests: Iterable[Reproduction]) -> dict[str, s
         )
         if not exists:
             texts[test.path] = f"{program}\n"
-        elif test.appended and f"_{test.tag}" not in snapshot.text(test.path):
+        elif test.appended and not test.is_named_in(snapshot.text(test.path)):
             before = texts.get(test.path) or snapshot.text(test.path)
             texts[test.path] = f"{before.removesuffix(chr(10))}\n\n{program}\n"
     return texts
